@@ -1,0 +1,157 @@
+//! What gaitd says about a walk. These types serialise to the JSON of `gaitd analyze --json`.
+
+mod measure;
+mod reason;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::measure::Measure;
+pub use self::reason::Reason;
+pub use crate::pose::Side;
+
+/// A longer walk is split, so that a payload has a fixed largest size.
+pub const MAX_STEPS: usize = 40;
+/// A contact and a toe-off for each step, and for the foot that was down before the first.
+pub const MAX_EVENTS: usize = 2 * (MAX_STEPS + 2);
+/// A mean curve holds a value at every 2% of the gait cycle, from one initial contact to the next.
+pub const CURVE_POINTS: usize = 51;
+
+/// Random, so that neither a cloned unit nor a new outbox repeats one.
+pub type WalkId = uuid::Uuid;
+
+/// Whatever the pipeline has to say about a stretch of movement.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Finding {
+    Walk(Box<Assessment>),
+    Refusal(Refusal),
+}
+
+impl Finding {
+    pub fn start_s(&self) -> f64 {
+        match self {
+            Self::Walk(walk) => walk.start_s,
+            Self::Refusal(refusal) => refusal.start_s,
+        }
+    }
+}
+
+/// One person, one direction, three or more foot contacts. Times are on the frames' clock.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Assessment {
+    pub id: WalkId,
+    pub start_s: f64,
+    pub end_s: f64,
+    pub view: View,
+    pub events: heapless::Vec<Event, MAX_EVENTS>,
+    pub steps: heapless::Vec<Step, MAX_STEPS>,
+    /// Finite, and rounded to each measure's decimals.
+    pub measures: BTreeMap<Measure, f64>,
+    /// Every measure that is not in `measures`.
+    pub withheld: BTreeMap<Measure, Reason>,
+    /// Mean joint angles over the gait cycle, [`CURVE_POINTS`] values each, to a tenth of a degree.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub curves_deg: BTreeMap<LegJoint, Vec<f64>>,
+    /// Only on request, and never sent over the wire.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub angles_deg: Option<Traces>,
+}
+
+/// Movement that was seen but is no walk.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Refusal {
+    pub start_s: f64,
+    pub end_s: f64,
+    pub refused: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum View {
+    Side,
+    Front,
+    Back,
+    Oblique,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    InitialContact,
+    ToeOff,
+}
+
+/// Times here and in [`Step`] are rounded to milliseconds, lengths to millimetres.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Event {
+    pub kind: EventKind,
+    pub side: Side,
+    pub time_s: f64,
+}
+
+/// From one foot's initial contact to the other's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Step {
+    /// The foot that lands.
+    pub side: Side,
+    pub end_s: f64,
+    /// The step's duration.
+    pub time_s: f64,
+    /// Heel to heel, along the walk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length_m: Option<f64>,
+}
+
+/// The numbers are stored and sent, so they never change.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::FromRepr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[repr(u8)]
+pub enum LegJoint {
+    LeftHip = 0,
+    LeftKnee = 1,
+    LeftAnkle = 2,
+    RightHip = 3,
+    RightKnee = 4,
+    RightAnkle = 5,
+}
+
+impl LegJoint {
+    /// Hip, knee and ankle.
+    pub fn of(side: Side) -> [Self; 3] {
+        match side {
+            Side::Left => [Self::LeftHip, Self::LeftKnee, Self::LeftAnkle],
+            Side::Right => [Self::RightHip, Self::RightKnee, Self::RightAnkle],
+        }
+    }
+}
+
+/// Joint angles frame by frame; flexion and dorsiflexion are positive.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Traces {
+    pub time_s: Vec<f64>,
+    #[serde(flatten)]
+    pub joints: BTreeMap<LegJoint, Vec<Option<f64>>>,
+}
+
+/// Rounds so that the number prints with at most `decimals` decimals.
+pub fn rounded(value: f64, decimals: u8) -> f64 {
+    let scale = 10f64.powi(decimals.into());
+    // Adding zero turns -0.0 into 0.0.
+    (value * scale).round() / scale + 0.0
+}

@@ -1,0 +1,45 @@
+//! The command line: one file per command, holding its flags, wiring and printing.
+//!
+//! Results go to standard output; logs and progress go to standard error.
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// Measures walks through one camera and reports them to a clinic hub.
+#[derive(Parser)]
+#[command(name = "gaitd", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging();
+    let outcome: anyhow::Result<()> = match cli.command {};
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("gaitd: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start_logging() {
+    let filter =
+        EnvFilter::try_from_env("GAITD_LOG").unwrap_or_else(|_| EnvFilter::new("gaitd=info"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+}

@@ -1,0 +1,9 @@
+//! gaitd measures walks through one camera and reports them to a clinic hub over MQTT.
+//!
+//! `docs/architecture.md` describes the layers, and `tests/layers.rs` holds them.
+
+pub mod assessment;
+pub mod calibration;
+pub mod cli;
+pub mod frame;
+pub mod pose;
