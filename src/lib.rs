@@ -6,4 +6,5 @@ pub mod assessment;
 pub mod calibration;
 pub mod cli;
 pub mod frame;
+pub mod model;
 pub mod pose;

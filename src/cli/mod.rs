@@ -2,6 +2,8 @@
 //!
 //! Results go to standard output; logs and progress go to standard error.
 
+pub mod models;
+
 use std::io::IsTerminal;
 use std::process::ExitCode;
 

@@ -1,0 +1,60 @@
+//! Turns the network's raw tensors into landmarks and a mask.
+
+use std::array::from_fn;
+
+use super::{CROP_LANDMARKS, CROP_PX, CropLandmark, MASK_SIDE, PoseOutput};
+
+const HEATMAP_SIDE: usize = 64;
+
+/// MediaPipe's settings: a window of 7 x 7 cells, used if its best cell is likelier than not.
+const REFINE_REACH: usize = 3;
+const REFINE_CONFIDENCE: f32 = 0.5;
+
+pub fn decode([landmarks, presence, mask, heatmap, world]: [&[f32]; 5]) -> PoseOutput {
+    let landmarks = from_fn(|index| {
+        let [x, y, z, visibility, presence] = landmarks.as_chunks().0[index];
+        let [x, y] = refine([x, y], &heatmap[index..]).unwrap_or([x, y]);
+        CropLandmark { x, y, z, visibility: sigmoid(visibility), presence: sigmoid(presence) }
+    });
+    PoseOutput {
+        presence: sigmoid(presence[0]),
+        landmarks,
+        world_m: from_fn(|index| world.as_chunks().0[index]),
+        mask: Box::new(from_fn(|row| mask_row(&mask[2 * row * CROP_PX..][..2 * CROP_PX]))),
+    }
+}
+
+fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+/// The centre of the heat around `point`. `heatmap` starts at the landmark's own channel.
+fn refine(point: [f32; 2], heatmap: &[f32]) -> Option<[f32; 2]> {
+    const CELL_PX: f32 = (CROP_PX / HEATMAP_SIDE) as f32;
+    let [columns, rows] = point.map(|px| {
+        let cell = (px / CELL_PX) as usize;
+        (0.0..CROP_PX as f32)
+            .contains(&px)
+            .then(|| cell.saturating_sub(REFINE_REACH)..(cell + REFINE_REACH + 1).min(HEATMAP_SIDE))
+    });
+    let (columns, rows) = (columns?, rows?);
+    let (mut best, mut total, mut moment) = (0.0f32, 0.0, [0.0; 2]);
+    for row in rows {
+        for column in columns.clone() {
+            let heat = sigmoid(heatmap[(row * HEATMAP_SIDE + column) * CROP_LANDMARKS]);
+            best = best.max(heat);
+            total += heat;
+            moment = [moment[0] + heat * column as f32, moment[1] + heat * row as f32];
+        }
+    }
+    (best >= REFINE_CONFIDENCE).then(|| moment.map(|moment| moment / total * CELL_PX))
+}
+
+/// A cell is set if the mean logit of its 2 x 2 pixels is positive.
+fn mask_row(two_rows: &[f32]) -> u128 {
+    let (upper, lower) = two_rows.split_at(CROP_PX);
+    let cells: [bool; MASK_SIDE] =
+        from_fn(|x| (upper[2 * x] + lower[2 * x]) + (upper[2 * x + 1] + lower[2 * x + 1]) > 0.0);
+    let bytes = from_fn(|byte| (0..8).map(|bit| u8::from(cells[8 * byte + bit]) << bit).sum());
+    u128::from_le_bytes(bytes)
+}
