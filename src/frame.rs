@@ -17,10 +17,17 @@ impl Frame {
     /// # Panics
     /// If a side is zero or odd: sources crop to even sides.
     pub fn black(width: usize, height: usize) -> Self {
+        let mut frame = Self { time_s: 0.0, width: 0, height: 0, bytes: Vec::new() };
+        frame.resize(width, height);
+        frame.bytes[..width * height].fill(16);
+        frame
+    }
+
+    /// Keeps the buffer, so the picture must be written anew.
+    pub fn resize(&mut self, width: usize, height: usize) {
         assert!(width > 0 && height > 0 && width.is_multiple_of(2) && height.is_multiple_of(2));
-        let mut bytes = vec![128; width * height * 3 / 2];
-        bytes[..width * height].fill(16);
-        Self { time_s: 0.0, width, height, bytes }
+        self.bytes.resize(width * height * 3 / 2, 128);
+        (self.width, self.height) = (width, height);
     }
 
     pub fn width(&self) -> usize {

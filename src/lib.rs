@@ -4,6 +4,7 @@
 
 pub mod assessment;
 pub mod calibration;
+pub mod camera;
 pub mod cli;
 pub mod frame;
 pub mod model;

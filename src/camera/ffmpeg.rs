@@ -1,0 +1,210 @@
+//! Decodes a file or a stream with one ffmpeg process.
+//!
+//! Raw pictures come through a pipe. Their sizes and times are read from the log, where the
+//! `showinfo` filter describes each picture before it is written.
+
+use std::collections::VecDeque;
+use std::io::ErrorKind;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::program::Program;
+use super::{MAX_SIDE_PX, pixels};
+use crate::frame::Frame;
+
+pub const NOT_INSTALLED: &str = "ffmpeg is not installed; install it with \
+    `sudo apt install ffmpeg` (Debian, Ubuntu, Raspberry Pi OS) or `brew install ffmpeg` (macOS)";
+
+/// A progressive 4:2:0 picture with square pixels passes through all of these uncopied.
+/// Pixels within 0.5% of square come from rounding a size, and are left alone.
+const FILTERS: &str = "yadif=deint=interlaced,crop=trunc(iw/2)*2:trunc(ih/2)*2:0:0,\
+    scale='if(lt(abs(sar-1),0.005),iw,round(iw*sar/2)*2)':ih:flags=bilinear,\
+    format=yuv420p|yuvj420p,settb=1/1000000,showinfo=checksum=0";
+
+/// The option that keeps ffmpeg from repeating and dropping frames was renamed in version 5.1.
+const PASSTHROUGH_OPTIONS: [&str; 2] = ["-fps_mode", "-vsync"];
+
+pub struct Decoder {
+    program: Program,
+    log: Log,
+    /// Of the first picture. ffmpeg scales later ones to it.
+    size: Option<[usize; 2]>,
+}
+
+impl Decoder {
+    /// Starts ffmpeg and waits for its first picture or its end. `add_input` gives it its input.
+    pub fn start(
+        add_input: impl Fn(&mut Command) -> Result<()>,
+        patience: Duration,
+    ) -> Result<Self> {
+        for passthrough in PASSTHROUGH_OPTIONS {
+            let mut command = Command::new("ffmpeg");
+            command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
+            command.args("-nostdin -hide_banner -nostats -loglevel repeat+level+info".split(' '));
+            command.args(["-filter_threads", "1", "-threads", &decoder_threads().to_string()]);
+            command.args(["-max_pixels", &(MAX_SIDE_PX * MAX_SIDE_PX).to_string()]);
+            add_input(&mut command)?;
+            command.args(["-map", "0:V:0", "-vf", FILTERS, passthrough, "passthrough"]);
+            command.args("-enc_time_base 1:1000000 -threads 1 -avioflags direct".split(' '));
+            command.args(["-f", "rawvideo", "pipe:1"]);
+            let program =
+                Program::start(&mut command, patience).map_err(|error| match error.kind() {
+                    ErrorKind::NotFound => anyhow!(NOT_INSTALLED),
+                    _ => anyhow!(error).context("cannot start ffmpeg"),
+                })?;
+            let mut decoder = Self { program, log: Log::default(), size: None };
+            decoder.has_picture()?;
+            if decoder.log.find_error("Unrecognized option").is_none() {
+                return Ok(decoder);
+            }
+        }
+        bail!("this ffmpeg is too old; install version 4.2 or later")
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// Reads the next picture, timed by the input's own clock. False at the end of the input.
+    pub fn read(&mut self, frame: &mut Frame) -> Result<bool> {
+        if !self.has_picture()? {
+            return Ok(false);
+        }
+        let picture = self.log.pictures.pop_front().context(
+            "ffmpeg gave a picture without its time; install ffmpeg 4.2 or later from your system's packages",
+        )?;
+        let [width, height] = *self.size.get_or_insert(picture.size);
+        ensure!(width.max(height) <= MAX_SIDE_PX, too_large());
+        let [new_width, new_height] = picture.size;
+        let stretch = (new_width * height) as f64 / (new_height * width) as f64;
+        ensure!(
+            (stretch - 1.0).abs() < 0.02,
+            "the picture changes shape from {width} x {height} to {new_width} x {new_height}; \
+             record in one shape, or split the recording there"
+        );
+        frame.resize(width, height);
+        frame.time_s = picture.time_s;
+        let whole = self.program.fill(frame.bytes_mut())?;
+        if picture.full_range {
+            pixels::narrow_range(frame);
+        }
+        Ok(whole)
+    }
+
+    /// For after the last picture: whether ffmpeg ended well.
+    pub fn finish(&mut self) -> Result<bool> {
+        let status = self.program.wait()?;
+        self.read_log();
+        Ok(status.success())
+    }
+
+    pub fn has_picture(&mut self) -> Result<bool> {
+        let more = self.program.has_output()?;
+        self.read_log();
+        Ok(more)
+    }
+
+    fn read_log(&mut self) {
+        self.program.take_log().lines().for_each(|line| self.log.note(line));
+    }
+}
+
+pub fn too_large() -> String {
+    format!(
+        "the picture is larger than the limit of {MAX_SIDE_PX} pixels a side; record in 4K or less"
+    )
+}
+
+/// Threads cost processor time, so they are used only where cores are to spare.
+fn decoder_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4))
+}
+
+struct Picture {
+    time_s: f64,
+    size: [usize; 2],
+    full_range: bool,
+}
+
+/// What ffmpeg has said so far.
+#[derive(Default)]
+pub struct Log {
+    /// Described, but not yet read from the pipe.
+    pictures: VecDeque<Picture>,
+    pub duration_s: Option<f64>,
+    /// The first few, and the last, as `[part] message`.
+    errors: Vec<String>,
+    /// Pictures since the last error, if there was one.
+    pub pictures_since_error: Option<usize>,
+}
+
+impl Log {
+    const KEPT_ERRORS: usize = 16;
+
+    pub fn errors(&self) -> &[String] {
+        &self.errors
+    }
+
+    pub fn find_error(&self, words: &str) -> Option<&str> {
+        self.errors.iter().map(String::as_str).find(|error| error.contains(words))
+    }
+
+    /// A line is `[part @ address] [level] message`, with any number of parts. A file's own text,
+    /// such as its title, only ever comes after a level.
+    fn note(&mut self, line: &str) {
+        let (mut part, mut rest) = ("", line);
+        let (level, message) = loop {
+            let Some((tag, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once("] "))
+            else {
+                return;
+            };
+            match tag.split_once(" @ ") {
+                Some((name, _)) => (part, rest) = (name, after),
+                None => break (tag, after),
+            }
+        };
+        if part.starts_with("Parsed_showinfo") {
+            self.note_picture(message);
+        } else if let Some(clock) = message.strip_prefix("  Duration: ") {
+            self.duration_s = clock.split(',').next().and_then(seconds);
+        } else if matches!(level, "error" | "fatal" | "panic")
+            // The demuxer's word for a packet that is not all there.
+            || level == "warning" && message.starts_with("Packet corrupt")
+        {
+            // Our own output's complaints about repeated timestamps are none about the input.
+            if message.contains("non monotonically increasing dts") {
+                return;
+            }
+            self.errors.truncate(Self::KEPT_ERRORS - 1);
+            self.errors.push(match part {
+                "" => message.trim().to_owned(),
+                _ => format!("[{part}] {}", message.trim()),
+            });
+            self.pictures_since_error = Some(0);
+        }
+    }
+
+    fn note_picture(&mut self, message: &str) {
+        let field = |name: &str| message.split_once(name)?.1.split_whitespace().next();
+        if message.starts_with("n:") {
+            let Some(size) = field(" s:").and_then(|size| size.split_once('x')) else { return };
+            let (Ok(width), Ok(height)) = (size.0.parse(), size.1.parse()) else { return };
+            // `pts_time` has only six digits. A picture without a time is dropped by the caller.
+            let time_us = field(" pts:").and_then(|pts| pts.parse().ok()).unwrap_or(f64::NAN);
+            let (time_s, size) = (time_us / 1e6, [width, height]);
+            self.pictures.push_back(Picture { time_s, size, full_range: false });
+            self.pictures_since_error = self.pictures_since_error.map(|count| count + 1);
+        } else if message.contains("color_range:pc")
+            && let Some(picture) = self.pictures.back_mut()
+        {
+            picture.full_range = true;
+        }
+    }
+}
+
+/// From `hours:minutes:seconds`.
+fn seconds(clock: &str) -> Option<f64> {
+    clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))
+}

@@ -1,0 +1,100 @@
+//! Turns the picture of a camera that is mounted sideways, upside down or mirrored.
+
+use serde::{Deserialize, Serialize};
+
+use crate::frame::Frame;
+
+/// Clockwise. Parses from, and is stored as, its degrees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u16", into = "u16")]
+pub enum Rotation {
+    #[default]
+    None = 0,
+    Quarter = 90,
+    Half = 180,
+    ThreeQuarters = 270,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the rotation must be 0, 90, 180 or 270 degrees, clockwise")]
+pub struct BadRotation;
+
+impl Rotation {
+    pub const ALL: [Self; 4] = [Self::None, Self::Quarter, Self::Half, Self::ThreeQuarters];
+}
+
+impl TryFrom<u16> for Rotation {
+    type Error = BadRotation;
+
+    fn try_from(degrees: u16) -> Result<Self, BadRotation> {
+        Self::ALL.into_iter().find(|&rotation| rotation as u16 == degrees).ok_or(BadRotation)
+    }
+}
+
+impl From<Rotation> for u16 {
+    fn from(rotation: Rotation) -> Self {
+        rotation as Self
+    }
+}
+
+impl std::str::FromStr for Rotation {
+    type Err = BadRotation;
+
+    fn from_str(text: &str) -> Result<Self, BadRotation> {
+        text.parse::<u16>().map_err(|_| BadRotation)?.try_into()
+    }
+}
+
+/// The picture is rotated first; `mirror` then swaps the upright picture's left and right.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Orientation {
+    pub rotate: Rotation,
+    pub mirror: bool,
+}
+
+impl Orientation {
+    /// Turns `frame` upright. `spare` is working memory, kept by the caller between frames.
+    pub(super) fn apply(self, frame: &mut Frame, spare: &mut Vec<u8>) {
+        if self == Self::default() {
+            return;
+        }
+        let (width, height) = (frame.width(), frame.height());
+        let (transpose, flip_x, flip_y) = match self.rotate {
+            Rotation::None => (false, self.mirror, false),
+            Rotation::Quarter => (true, !self.mirror, false),
+            Rotation::Half => (false, !self.mirror, true),
+            Rotation::ThreeQuarters => (true, self.mirror, true),
+        };
+        if transpose {
+            frame.resize(height, width);
+        }
+        for (plane, shrink) in frame.planes_mut().into_iter().zip([1, 2, 2]) {
+            let mut row_len = width / shrink;
+            if transpose {
+                spare.clear();
+                spare.extend_from_slice(plane);
+                transpose_plane(spare, row_len, plane);
+                row_len = height / shrink;
+            }
+            if flip_y {
+                plane.reverse();
+            }
+            if flip_x != flip_y {
+                plane.chunks_exact_mut(row_len).for_each(<[u8]>::reverse);
+            }
+        }
+    }
+}
+
+fn transpose_plane(from: &[u8], width: usize, to: &mut [u8]) {
+    /// Few enough source rows to stay in the first-level cache.
+    const BAND: usize = 32;
+    let height = from.len() / width;
+    for (band, rows) in from.chunks(BAND * width).enumerate() {
+        for (x, column) in to.chunks_exact_mut(height).enumerate() {
+            for (pixel, row) in column[band * BAND..].iter_mut().zip(rows.chunks_exact(width)) {
+                *pixel = row[x];
+            }
+        }
+    }
+}

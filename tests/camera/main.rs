@@ -1,0 +1,4 @@
+//! Video files, cameras, calibration and the doctor, with real programs and a real browser.
+
+mod clips;
+mod files;
