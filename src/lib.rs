@@ -8,4 +8,5 @@ pub mod camera;
 pub mod cli;
 pub mod frame;
 pub mod model;
+pub mod gait;
 pub mod pose;

@@ -1,6 +1,6 @@
 //! A person as the camera saw them: landmarks and a silhouette for each frame.
 
-use nalgebra::{Point2, Vector3};
+use nalgebra::{Point2, Vector2, Vector3};
 use serde::{Deserialize, Serialize};
 
 /// The walker's own left or right.
@@ -84,6 +84,8 @@ pub struct Pose {
     pub time_s: f64,
     pub landmarks: [Landmark; LANDMARKS],
     pub silhouette: Silhouette,
+    /// How far the background has slid across the picture since the start, as a camera pans.
+    pub scene_shift_px: Vector2<f32>,
 }
 
 impl Pose {

@@ -1,0 +1,6 @@
+//! Tracks to measures. Nothing here reads or writes anything.
+
+mod camera;
+mod least_squares;
+
+pub use self::camera::{Camera, MarksError};
