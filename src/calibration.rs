@@ -67,7 +67,14 @@ fn first_version() -> u32 {
 
 impl CameraFile {
     pub fn new(image_size: [usize; 2], floor_points: Vec<FloorPoint>) -> Self {
-        Self { version: FORMAT_VERSION, image_size, barrel: None, floor_points, ignored_zones: Vec::new(), scene: None }
+        Self {
+            version: FORMAT_VERSION,
+            image_size,
+            barrel: None,
+            floor_points,
+            ignored_zones: Vec::new(),
+            scene: None,
+        }
     }
 
     /// Checks the file's form. Whether its marks make a camera is for `gait::Camera::from_marks`.

@@ -7,6 +7,7 @@ pub mod calibration;
 pub mod camera;
 pub mod cli;
 pub mod frame;
-pub mod model;
 pub mod gait;
+pub mod model;
 pub mod pose;
+pub mod vision;

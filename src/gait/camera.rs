@@ -22,9 +22,13 @@ const BARREL_RANGE: std::ops::Range<f64> = -0.2..3.0;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum MarksError {
-    #[error("it has {0} floor marks; give from {MIN_MARKS} to {MAX_MARKS}, each as a [[floor_point]]")]
+    #[error(
+        "it has {0} floor marks; give from {MIN_MARKS} to {MAX_MARKS}, each as a [[floor_point]]"
+    )]
     Count(usize),
-    #[error("floor mark {0} lies outside the picture or is not a number; check its pixel and image_size")]
+    #[error(
+        "floor mark {0} lies outside the picture or is not a number; check its pixel and image_size"
+    )]
     Outside(usize),
     #[error("its floor marks lie in a line; place four of them at the corners of the walking area")]
     InLine,
@@ -33,7 +37,9 @@ pub enum MarksError {
          check that each pixel goes with its own floor_m, and measure the distances again"
     )]
     NoFit { worst: usize, error_px: f64 },
-    #[error("its floor marks put the camera {0:.2} m above the floor; check that floor_m is in metres")]
+    #[error(
+        "its floor marks put the camera {0:.2} m above the floor; check that floor_m is in metres"
+    )]
     Height(f64),
     #[error("its barrel of {0} is no lens's; remove it, or run `gaitd calibrate`")]
     Barrel(f64),
@@ -60,7 +66,10 @@ impl Camera {
         check_marks(file)?;
         let marks = &file.floor_points;
         let fits_barrel = file.barrel.is_none() && marks.len() >= MARKS_FOR_BARREL;
-        let lens = Self { barrel: file.barrel.unwrap_or(0.0), ..Self::level(file.image_size, 1.0, 1.0, 0.0) };
+        let lens = Self {
+            barrel: file.barrel.unwrap_or(0.0),
+            ..Self::level(file.image_size, 1.0, 1.0, 0.0)
+        };
         let homography = lens.floor_homography(marks);
         let (_, camera) = [0.5, 1.2, 3.0, 8.0]
             .into_iter()
@@ -69,7 +78,8 @@ impl Camera {
             .expect("there are starting points");
 
         let errors_px = marks.iter().map(|mark| camera.miss_px(mark).norm());
-        let (worst, error_px) = errors_px.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are marks");
+        let (worst, error_px) =
+            errors_px.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are marks");
         if error_px.is_nan() || error_px > MAX_FIT_ERROR * 2.0 * camera.half_diagonal_px() {
             return Err(MarksError::NoFit { worst: worst + 1, error_px });
         }
@@ -83,7 +93,13 @@ impl Camera {
     pub(super) fn level(image_size: [usize; 2], focal: f64, height_m: f64, pitch_rad: f64) -> Self {
         let (sin, cos) = pitch_rad.sin_cos();
         let orientation = Matrix3::new(1.0, 0.0, 0.0, 0.0, -sin, -cos, 0.0, cos, -sin);
-        Self { image_size, focal, barrel: 0.0, orientation, position: Point3::new(0.0, 0.0, height_m) }
+        Self {
+            image_size,
+            focal,
+            barrel: 0.0,
+            orientation,
+            position: Point3::new(0.0, 0.0, height_m),
+        }
     }
 
     /// The same camera at another resolution.
@@ -109,7 +125,8 @@ impl Camera {
 
     /// The root mean square distance between the marks as clicked and as this camera sees them.
     pub fn fit_error_px(&self, file: &CameraFile) -> f64 {
-        let squares: f64 = file.floor_points.iter().map(|mark| self.miss_px(mark).norm_squared()).sum();
+        let squares: f64 =
+            file.floor_points.iter().map(|mark| self.miss_px(mark).norm_squared()).sum();
         (squares / file.floor_points.len() as f64).sqrt()
     }
 
@@ -165,7 +182,9 @@ impl Camera {
 
     fn miss_px(&self, mark: &FloorPoint) -> Vector2<f64> {
         let seen = self.project(Point3::new(mark.floor_m[0], mark.floor_m[1], 0.0));
-        seen.map_or(Vector2::repeat(10.0 * self.half_diagonal_px()), |pixel| pixel - Point2::from(mark.pixel))
+        seen.map_or(Vector2::repeat(10.0 * self.half_diagonal_px()), |pixel| {
+            pixel - Point2::from(mark.pixel)
+        })
     }
 
     /// From the floor, measured from the middle of the marks, to the straightened picture.
@@ -177,7 +196,9 @@ impl Camera {
             let seen = self.straighten(mark.pixel.into());
             for axis in 0..2 {
                 equations.fixed_view_mut::<1, 3>(2 * index + axis, 3 * axis).copy_from(&floor);
-                equations.fixed_view_mut::<1, 3>(2 * index + axis, 6).copy_from(&(-seen[axis] * floor));
+                equations
+                    .fixed_view_mut::<1, 3>(2 * index + axis, 6)
+                    .copy_from(&(-seen[axis] * floor));
             }
         }
         let eigen = equations.tr_mul(&equations).symmetric_eigen();
@@ -188,14 +209,20 @@ impl Camera {
 
     /// The position and orientation that a homography implies at a given focal length.
     fn posed(&self, homography: &Matrix3<f64>, focal: f64, marks: &[FloorPoint]) -> Self {
-        let columns = Matrix3::from_diagonal(&Vector3::new(1.0 / focal, 1.0 / focal, 1.0)) * homography;
+        let columns =
+            Matrix3::from_diagonal(&Vector3::new(1.0 / focal, 1.0 / focal, 1.0)) * homography;
         let scale = (columns.column(0).norm() * columns.column(1).norm()).sqrt();
         let (x, to_middle) = (columns.column(0).normalize(), columns.column(2) / scale);
         let normal = x.cross(&columns.column(1)).normalize();
         let up = -normal * normal.dot(&to_middle).signum();
         let orientation = Matrix3::from_columns(&[x, normal.cross(&x), up]);
         let middle = middle(marks.iter().map(|mark| mark.floor_m)).push(0.0);
-        Self { focal, orientation, position: (middle - orientation.tr_mul(&to_middle)).into(), ..self.clone() }
+        Self {
+            focal,
+            orientation,
+            position: (middle - orientation.tr_mul(&to_middle)).into(),
+            ..self.clone()
+        }
     }
 
     fn refined(&self, marks: &[FloorPoint], fits_barrel: bool) -> (f64, Self) {
@@ -211,7 +238,9 @@ impl Camera {
             let camera = changed(by);
             let misses = marks.iter().flat_map(|mark| <[f64; 2]>::from(camera.miss_px(mark)));
             // Faint pulls toward an ordinary lens settle what the marks leave open, as from overhead.
-            misses.chain([0.1 * (camera.focal / 1.4).ln(), 2.0 * (camera.barrel - self.barrel)]).collect()
+            misses
+                .chain([0.1 * (camera.focal / 1.4).ln(), 2.0 * (camera.barrel - self.barrel)])
+                .collect()
         });
         (cost, changed(&change))
     }
@@ -232,7 +261,8 @@ fn check_marks(file: &CameraFile) -> Result<(), MarksError> {
     }
     let is_placed = |mark: &FloorPoint| {
         // A mark's place can be known though it lies a little beyond the edge.
-        let near_picture = |axis: usize| (mark.pixel[axis] / file.image_size[axis] as f64 - 0.5).abs() < 1.0;
+        let near_picture =
+            |axis: usize| (mark.pixel[axis] / file.image_size[axis] as f64 - 0.5).abs() < 1.0;
         (0..2).all(|axis| near_picture(axis) && mark.floor_m[axis].abs() < 1e6)
     };
     if let Some(index) = marks.iter().position(|mark| !is_placed(mark)) {
@@ -240,8 +270,10 @@ fn check_marks(file: &CameraFile) -> Result<(), MarksError> {
     }
     // All but one in a line leave the camera as open as all in a line do.
     for skipped in 0..marks.len() {
-        let others = marks.iter().enumerate().filter(|(index, _)| *index != skipped).map(|(_, mark)| mark);
-        let (pixels, places): (Vec<_>, Vec<_>) = others.map(|mark| (mark.pixel, mark.floor_m)).unzip();
+        let others =
+            marks.iter().enumerate().filter(|(index, _)| *index != skipped).map(|(_, mark)| mark);
+        let (pixels, places): (Vec<_>, Vec<_>) =
+            others.map(|mark| (mark.pixel, mark.floor_m)).unzip();
         if breadth(&places) < MIN_BREADTH || breadth(&pixels) < MIN_BREADTH / 4.0 {
             return Err(MarksError::InLine);
         }
@@ -253,6 +285,9 @@ fn check_marks(file: &CameraFile) -> Result<(), MarksError> {
 fn breadth(points: &[[f64; 2]]) -> f64 {
     let middle = middle(points.iter().copied());
     let offsets = points.iter().map(|&point| Vector2::from(point) - middle);
-    let spreads = offsets.map(|offset| offset * offset.transpose()).sum::<Matrix2<f64>>().symmetric_eigenvalues();
+    let spreads = offsets
+        .map(|offset| offset * offset.transpose())
+        .sum::<Matrix2<f64>>()
+        .symmetric_eigenvalues();
     (spreads.min().max(0.0) / spreads.max().max(f64::MIN_POSITIVE)).sqrt()
 }

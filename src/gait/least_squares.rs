@@ -22,7 +22,8 @@ pub fn minimise(unknowns: &mut [f64], residuals: impl Fn(&[f64]) -> Vec<f64>) ->
         let (normal, gradient) = (jacobian.tr_mul(&jacobian), jacobian.tr_mul(&errors));
         let cost = errors.norm_squared();
         while damping < 1e8 {
-            let damped = &normal + DMatrix::from_diagonal(&normal.diagonal().map(|d| damping * d + 1e-9));
+            let damped =
+                &normal + DMatrix::from_diagonal(&normal.diagonal().map(|d| damping * d + 1e-9));
             if let Some(factors) = damped.cholesky() {
                 let trial = &best - factors.solve(&gradient);
                 let trial_errors = evaluate(&trial);

@@ -1,0 +1,99 @@
+//! Cuts the network's square RGB input out of a frame, converting only the pixels it needs.
+
+use super::area::Area;
+use crate::frame::{Frame, rgb_from_yuv};
+use crate::model::pose::CROP_PX;
+
+const BLACK: [u8; 3] = [16, 128, 128];
+/// A crop whose brightest luma is below this is brightened to it: the network knows few night pictures.
+const BRIGHT_LUMA: f32 = 200.0;
+const MAX_GAIN: f32 = 4.0;
+
+pub struct Crop {
+    planes: [Vec<u8>; 3],
+    blended_row: Vec<u16>,
+    rgb: Vec<u8>,
+}
+
+/// A place between two neighbouring pixels: the first one, and the second's weight in 256ths.
+type Tap = (usize, u16);
+
+impl Crop {
+    pub fn new() -> Self {
+        let pixels = CROP_PX * CROP_PX;
+        Self {
+            planes: BLACK.map(|value| vec![value; pixels]),
+            blended_row: Vec::new(),
+            rgb: vec![0; 3 * pixels],
+        }
+    }
+
+    /// Whatever of `square` lies outside the frame is black.
+    pub fn cut(&mut self, frame: &Frame, square: &Area) -> &[u8] {
+        for plane in 0..3 {
+            self.resample(frame, square, plane);
+        }
+        let [luma, blue, red] = &mut self.planes;
+        brighten(luma);
+        for (((rgb, &y), &u), &v) in
+            self.rgb.as_chunks_mut().0.iter_mut().zip(&*luma).zip(&*blue).zip(&*red)
+        {
+            *rgb = rgb_from_yuv([y, u, v]);
+        }
+        &self.rgb
+    }
+
+    fn resample(&mut self, frame: &Frame, square: &Area, plane: usize) {
+        let shrink = if plane == 0 { 1 } else { 2 };
+        let (source, width, height) =
+            (frame.planes()[plane], frame.width() / shrink, frame.height() / shrink);
+        let step = square.size().x / (CROP_PX * shrink) as f32;
+        let (left, columns) = taps(square.min.x / shrink as f32, step, width);
+        let (top, rows) = taps(square.min.y / shrink as f32, step, height);
+        self.planes[plane].fill(BLACK[plane]);
+        let (Some(&(first, _)), Some(&(last, _))) = (columns.first(), columns.last()) else {
+            return;
+        };
+
+        for (out, &(y, down)) in self.planes[plane].chunks_exact_mut(CROP_PX).skip(top).zip(&rows) {
+            let [upper, lower] = [y, y + 1].map(|y| &source[y * width..][first..last + 2]);
+            let blend = |(&upper, &lower): (&u8, &u8)| {
+                u16::from(upper) * (256 - down) + u16::from(lower) * down
+            };
+            self.blended_row.clear();
+            self.blended_row.extend(upper.iter().zip(lower).map(blend));
+            for (out, &(x, across)) in out[left..].iter_mut().zip(&columns) {
+                let (pair, across) = (&self.blended_row[x - first..][..2], u32::from(across));
+                *out = ((u32::from(pair[0]) * (256 - across)
+                    + u32::from(pair[1]) * across
+                    + (1 << 15))
+                    >> 16) as u8;
+            }
+        }
+    }
+}
+
+/// Along one axis: the first crop pixel that lies in the plane, and the taps from there on.
+fn taps(start: f32, step: f32, plane_side: usize) -> (usize, Vec<Tap>) {
+    let place = |index: usize| start + (index as f32 + 0.5) * step;
+    let inside =
+        |index: &usize| plane_side > 1 && (0.0..plane_side as f32).contains(&place(*index));
+    let tap = |index: usize| {
+        let at = (place(index) - 0.5).clamp(0.0, plane_side as f32 - 1.001);
+        (at as usize, (at.fract() * 256.0).round() as u16)
+    };
+    ((0..CROP_PX).find(inside).unwrap_or(0), (0..CROP_PX).filter(inside).map(tap).collect())
+}
+
+fn brighten(luma: &mut [u8]) {
+    let black = BLACK[0];
+    let brightest = luma.iter().copied().max().unwrap_or(black);
+    let gain = ((BRIGHT_LUMA - f32::from(black)) / f32::from(brightest.saturating_sub(black)))
+        .min(MAX_GAIN);
+    if gain > 1.0 {
+        let gain_64ths = (64.0 * gain) as u16;
+        luma.iter_mut().for_each(|y| {
+            *y = black + (u16::from(y.saturating_sub(black)) * gain_64ths / 64) as u8
+        });
+    }
+}

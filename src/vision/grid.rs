@@ -1,0 +1,82 @@
+//! A small grey copy of the frame, on which motion is found.
+
+use nalgebra::Vector2;
+
+use crate::frame::Frame;
+
+/// Enough that someone a twelfth of the picture tall covers several cells.
+const CELLS_ALONG: usize = 160;
+/// Averaging at least four pixels tames the noise of tiny pictures.
+const MIN_CELL_PX: usize = 2;
+/// More rows of a large cell would cost time and show nothing new.
+const ROWS_READ: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Grid {
+    pub width: usize,
+    pub height: usize,
+    pub cell_px: usize,
+    pub time_s: f64,
+    /// Mean luma, row by row.
+    pub cells: Vec<f32>,
+}
+
+impl Grid {
+    pub fn of(frame: &Frame) -> Self {
+        let cell_px = frame.width().max(frame.height()).div_ceil(CELLS_ALONG).max(MIN_CELL_PX);
+        let (width, height) = (frame.width() / cell_px, frame.height() / cell_px);
+        let rows_read = cell_px.min(ROWS_READ);
+        let mut cells = Vec::with_capacity(width * height);
+        let mut sums = vec![0u16; width * cell_px];
+        for y in 0..height {
+            sums.fill(0);
+            for read in 0..rows_read {
+                let row = y * cell_px + (2 * read + 1) * cell_px / (2 * rows_read);
+                for (sum, &luma) in sums.iter_mut().zip(&frame.luma()[row * frame.width()..]) {
+                    *sum += u16::from(luma);
+                }
+            }
+            let mean = |cell: &[u16]| cell.iter().map(|&sum| u32::from(sum)).sum::<u32>() as f32;
+            cells.extend(
+                sums.chunks_exact(cell_px).map(|cell| mean(cell) / (rows_read * cell_px) as f32),
+            );
+        }
+        Self { width, height, cell_px, time_s: frame.time_s, cells }
+    }
+
+    pub fn at(&self, x: usize, y: usize) -> f32 {
+        self.cells[y * self.width + x]
+    }
+
+    /// The change of luma across and down, per cell. Not for cells on the border.
+    pub fn slope(&self, x: usize, y: usize) -> Vector2<f32> {
+        Vector2::new(self.at(x + 1, y) - self.at(x - 1, y), self.at(x, y + 1) - self.at(x, y - 1))
+            / 2.0
+    }
+
+    /// The picture moved by a number of cells, with NaN where nothing moved in.
+    pub fn slid(&self, by: Vector2<f32>) -> Vec<f32> {
+        if by == Vector2::zeros() {
+            return self.cells.clone();
+        }
+        let whole = by.map(|cells| (-cells).floor());
+        let (part, dx, dy) = (-by - whole, whole.x as isize, whole.y as isize);
+        let mut cells = vec![f32::NAN; self.cells.len()];
+        let inside = |side: usize, offset: isize| {
+            (-offset).max(0)..(side as isize - 1 - offset).min(side as isize)
+        };
+        let columns = inside(self.width, dx);
+        for y in inside(self.height, dy).filter(|_| !columns.is_empty()) {
+            let from = ((y + dy) * self.width as isize + columns.start + dx) as usize;
+            let (upper, lower) =
+                (self.cells[from..].windows(2), self.cells[from + self.width..].windows(2));
+            let row =
+                &mut cells[y as usize * self.width..][columns.start as usize..columns.end as usize];
+            for ((cell, upper), lower) in row.iter_mut().zip(upper).zip(lower) {
+                let across = |pair: &[f32]| pair[0] + part.x * (pair[1] - pair[0]);
+                *cell = across(upper) + part.y * (across(lower) - across(upper));
+            }
+        }
+        cells
+    }
+}

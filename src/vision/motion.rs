@@ -1,0 +1,157 @@
+//! The motion gate: says where the picture is changing, so that an empty room costs no inference.
+
+use std::collections::VecDeque;
+
+use nalgebra::{Point2, Vector2};
+
+use super::area::Area;
+use super::grid::Grid;
+use super::pan::Pan;
+use crate::frame::Frame;
+
+/// A frame is compared with one this much older, in which even a shuffle has moved a few centimetres.
+const COMPARE_S: f64 = 0.13;
+/// A cell counts as moving for this long, which joins a body's parts into one patch.
+const HOLD_S: f64 = 0.2;
+/// The least change of luma that is motion, and the least multiple of the typical cell's change.
+const MIN_CHANGE: f32 = 4.0;
+const NOISE_FACTOR: f32 = 7.0;
+/// Cells this close belong to one patch.
+const REACH_CELLS: usize = 3;
+const MIN_PATCH_CELLS: usize = 10;
+/// A frame that changed less than this share of what the last one did is a copy of it.
+const REPEAT_SHARE: f32 = 0.04;
+/// No copy lasts longer at ten frames a second or more; after it, the scene has simply come to rest.
+const MAX_REPEAT_S: f64 = 0.11;
+
+pub struct MotionGate {
+    pan: Pan,
+    /// Oldest first, each with the background's shift at the time.
+    recent: VecDeque<(Grid, Vector2<f32>)>,
+    last_change: f32,
+    moved_s: Vec<f64>,
+}
+
+impl MotionGate {
+    pub fn new(first: &Frame) -> Self {
+        let grid = Grid::of(first);
+        Self {
+            pan: Pan::new(&grid),
+            last_change: 0.0,
+            moved_s: vec![f64::MIN; grid.cells.len()],
+            recent: VecDeque::from([(grid, Vector2::zeros())]),
+        }
+    }
+
+    pub fn grid(&self) -> &Grid {
+        &self.recent.back().expect("there is always a frame").0
+    }
+
+    pub fn scene_shift_px(&self) -> Vector2<f32> {
+        self.pan.shift_cells() * self.grid().cell_px as f32
+    }
+
+    /// Takes in a frame; false if it only repeats the last, as frames of converted video do.
+    pub fn update(&mut self, frame: &Frame, people: &[Area]) -> bool {
+        let grid = Grid::of(frame);
+        let changes =
+            grid.cells.iter().zip(&self.grid().cells).map(|(new, old)| (new - old) as i32);
+        let change = changes.map(|change| (change.abs() - 1).max(0).pow(2)).sum::<i32>() as f32;
+        if change < REPEAT_SHARE * self.last_change
+            && grid.time_s - self.grid().time_s < MAX_REPEAT_S
+        {
+            return false;
+        }
+        self.last_change = change;
+        self.pan.follow(&grid, people);
+        while self.recent.get(1).is_some_and(|(older, _)| grid.time_s - older.time_s >= COMPARE_S) {
+            self.recent.pop_front();
+        }
+        self.mark_motion(&grid);
+        self.recent.push_back((grid, self.pan.shift_cells()));
+        true
+    }
+
+    fn mark_motion(&mut self, grid: &Grid) {
+        let (past, past_shift) = &self.recent[0];
+        let slide = self.pan.shift_cells() - past_shift;
+        let mut changes = past.slid(slide);
+        changes.iter_mut().zip(&grid.cells).for_each(|(old, new)| *old = new - *old);
+
+        let mut sample: Vec<f32> =
+            changes.iter().step_by(23).copied().filter(|change| !change.is_nan()).collect();
+        let light_change = median(&mut sample);
+        sample.iter_mut().for_each(|change| *change = (*change - light_change).abs());
+        let threshold = MIN_CHANGE.max(NOISE_FACTOR * median(&mut sample));
+        // A shaken camera also turns and blurs, which leaves traces along every edge.
+        let edge_allowance = (2.0 * slide.norm()).min(1.0);
+
+        for y in 1..grid.height.saturating_sub(1) {
+            for x in 1..grid.width.saturating_sub(1) {
+                let excess = (changes[y * grid.width + x] - light_change).abs() - threshold;
+                if excess > 0.0 && excess > edge_allowance * grid.slope(x, y).norm() {
+                    self.moved_s[y * grid.width + x] = grid.time_s;
+                }
+            }
+        }
+    }
+
+    fn moving_cells(&self) -> impl Iterator<Item = usize> {
+        let since_s = self.grid().time_s - HOLD_S;
+        self.moved_s
+            .iter()
+            .enumerate()
+            .filter(move |(_, moved_s)| **moved_s > since_s)
+            .map(|(cell, _)| cell)
+    }
+
+    fn centre_of(&self, cell: usize) -> Point2<f32> {
+        let grid = self.grid();
+        Point2::new(cell % grid.width, cell / grid.width)
+            .map(|at| (at as f32 + 0.5) * grid.cell_px as f32)
+    }
+
+    pub fn is_moving_in(&self, area: &Area) -> bool {
+        self.moving_cells().filter(|&cell| area.contains(self.centre_of(cell))).nth(1).is_some()
+    }
+
+    /// The patches of motion that nothing explains, largest first.
+    pub fn patches(&self, is_explained: impl Fn(Point2<f32>) -> bool) -> Vec<Area> {
+        let Grid { width, height, cell_px, .. } = *self.grid();
+        let seeds: Vec<usize> =
+            self.moving_cells().filter(|&cell| !is_explained(self.centre_of(cell))).collect();
+        let mut unclaimed = vec![false; width * height];
+        seeds.iter().for_each(|&cell| unclaimed[cell] = true);
+
+        let near = |at: usize, side: usize| {
+            at.saturating_sub(REACH_CELLS)..(at + REACH_CELLS + 1).min(side)
+        };
+        let mut patches = Vec::new();
+        for seed in seeds {
+            let mut cells = Vec::from_iter(std::mem::take(&mut unclaimed[seed]).then_some(seed));
+            let mut next = 0;
+            while let Some(&cell) = cells.get(next) {
+                for y in near(cell / width, height) {
+                    let row = near(cell % width, width).map(|x| y * width + x);
+                    cells
+                        .extend(row.filter(|&neighbour| std::mem::take(&mut unclaimed[neighbour])));
+                }
+                next += 1;
+            }
+            if cells.len() >= MIN_PATCH_CELLS {
+                let area = Area::around(cells.iter().map(|&cell| self.centre_of(cell)));
+                patches.push((cells.len(), area.grown(cell_px as f32 / 2.0)));
+            }
+        }
+        patches.sort_by_key(|&(cells, _)| std::cmp::Reverse(cells));
+        patches.into_iter().map(|(_, area)| area).collect()
+    }
+}
+
+fn median(values: &mut [f32]) -> f32 {
+    if values.is_empty() {
+        0.0
+    } else {
+        *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
+    }
+}
