@@ -23,8 +23,13 @@ const FILTERS: &str = "yadif=deint=interlaced,crop=trunc(iw/2)*2:trunc(ih/2)*2:0
     scale='if(lt(abs(sar-1),0.005),iw,round(iw*sar/2)*2)':ih:flags=bilinear,\
     format=yuv420p|yuvj420p,settb=1/1000000,showinfo=checksum=0";
 
-/// The option that keeps ffmpeg from repeating and dropping frames was renamed in version 5.1.
-const PASSTHROUGH_OPTIONS: [&str; 2] = ["-fps_mode", "-vsync"];
+/// Found by trying, which costs a current ffmpeg nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Generation {
+    Current,
+    /// Before 5.1, as on JetPack 5 and 6.
+    Older,
+}
 
 pub struct Decoder {
     program: Program,
@@ -36,16 +41,19 @@ pub struct Decoder {
 impl Decoder {
     /// Starts ffmpeg and waits for its first picture or its end. `add_input` gives it its input.
     pub fn start(
-        add_input: impl Fn(&mut Command) -> Result<()>,
+        add_input: impl Fn(&mut Command, Generation) -> Result<()>,
         patience: Duration,
     ) -> Result<Self> {
-        for passthrough in PASSTHROUGH_OPTIONS {
+        // Without this option, ffmpeg repeats and drops frames to make a steady rate.
+        for (generation, passthrough) in
+            [(Generation::Current, "-fps_mode"), (Generation::Older, "-vsync")]
+        {
             let mut command = Command::new("ffmpeg");
             command.env("AV_LOG_FORCE_NOCOLOR", "1").env_remove("FFREPORT");
             command.args("-nostdin -hide_banner -nostats -loglevel repeat+level+info".split(' '));
             command.args(["-filter_threads", "1", "-threads", &decoder_threads().to_string()]);
             command.args(["-max_pixels", &(MAX_SIDE_PX * MAX_SIDE_PX).to_string()]);
-            add_input(&mut command)?;
+            add_input(&mut command, generation)?;
             command.args(["-map", "0:V:0", "-vf", FILTERS, passthrough, "passthrough"]);
             command.args("-enc_time_base 1:1000000 -threads 1 -avioflags direct".split(' '));
             command.args(["-f", "rawvideo", "pipe:1"]);
@@ -205,6 +213,6 @@ impl Log {
 }
 
 /// From `hours:minutes:seconds`.
-fn seconds(clock: &str) -> Option<f64> {
+pub fn seconds(clock: &str) -> Option<f64> {
     clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))
 }

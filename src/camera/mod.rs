@@ -3,14 +3,33 @@
 //! Every source gives upright [`Frame`](crate::frame::Frame)s with true timestamps. No picture is
 //! ever written to disk here.
 
+mod capture;
 mod container;
+mod control;
+#[cfg(any(feature = "v4l2", feature = "webcam"))]
+mod encoding;
+mod feed;
 mod ffmpeg;
+mod live;
 mod orientation;
 mod pixels;
 mod program;
+mod ribbon;
+mod rtsp;
+mod source;
+mod status;
+#[cfg(feature = "v4l2")]
+mod v4l2;
 mod video_file;
+mod watch;
+#[cfg(feature = "webcam")]
+mod webcam;
 
+pub use capture::{Capture, Event, Settings};
+pub use control::Control;
 pub use orientation::{Orientation, Rotation};
+pub use source::Source;
+pub use status::{State, Status};
 pub use video_file::VideoFile;
 
 /// 4K in any shape that phones record. Beyond it, one frame takes more memory than a unit has.

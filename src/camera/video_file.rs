@@ -48,7 +48,7 @@ impl VideoFile {
             let cut_off = container::is_cut_off(&file)?;
             // ffmpeg gets the open file, so that it can read no meaning into the name.
             let decoder = Decoder::start(
-                |command| {
+                |command, _| {
                     command.args(["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS]);
                     command.args(["-i", "file:/dev/fd/0"]).stdin(File::open(path)?);
                     Ok(())
