@@ -10,4 +10,5 @@ pub mod frame;
 pub mod gait;
 pub mod model;
 pub mod pose;
+pub mod sim;
 pub mod vision;

@@ -1,7 +1,7 @@
 //! Where frames come from: video files, cameras and the simulator.
 //!
-//! Every source gives upright [`Frame`](crate::frame::Frame)s with true timestamps. No picture is
-//! ever written to disk here.
+//! Every source gives upright [`Frame`](crate::frame::Frame)s with true timestamps. No source
+//! writes a picture to disk; only `simulate` and `analyze --overlay` use [`VideoWriter`].
 
 mod capture;
 mod container;
@@ -21,6 +21,7 @@ mod status;
 #[cfg(feature = "v4l2")]
 mod v4l2;
 mod video_file;
+mod video_writer;
 mod watch;
 #[cfg(feature = "webcam")]
 mod webcam;
@@ -31,6 +32,7 @@ pub use orientation::{Orientation, Rotation};
 pub use source::Source;
 pub use status::{State, Status};
 pub use video_file::VideoFile;
+pub use video_writer::VideoWriter;
 
 /// 4K in any shape that phones record. Beyond it, one frame takes more memory than a unit has.
 pub const MAX_SIDE_PX: usize = 4096;

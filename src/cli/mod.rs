@@ -3,6 +3,7 @@
 //! Results go to standard output; logs and progress go to standard error.
 
 pub mod models;
+mod simulate;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -19,13 +20,18 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Write a synthetic recording, with its camera file and its ground truth
+    Simulate(simulate::Args),
+}
 
 /// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
-    let outcome: anyhow::Result<()> = match cli.command {};
+    let outcome: anyhow::Result<()> = match cli.command {
+        Command::Simulate(args) => simulate::run(&args),
+    };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

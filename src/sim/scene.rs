@@ -1,0 +1,112 @@
+//! Actors before a camera, for a stretch of time.
+
+use nalgebra::Point2;
+
+use super::camera::Shot;
+use super::render::silhouette;
+use super::{Action, Actor, Camera, Person, Renderer, Skeleton, Start, Viewpoint};
+use crate::calibration::CameraFile;
+use crate::frame::Frame;
+use crate::pose::{Landmark, Pose, Track};
+
+#[derive(Clone, Debug)]
+pub struct Scene {
+    /// What the truth calls the view; `camera` may have been changed since.
+    pub viewpoint: Viewpoint,
+    pub camera: Camera,
+    /// The first is the one that the scene is about.
+    pub actors: Vec<Actor>,
+    pub duration_s: f64,
+    pub frames_per_s: f64,
+    /// The standard deviation of the sensor's noise, in grey levels.
+    pub noise: f64,
+    /// Sets the room's colours and the noise.
+    pub seed: u64,
+}
+
+/// Far enough to be at full pace on arriving, and to be so until leaving.
+const RUN_UP_M: f64 = 2.5;
+/// Slow walkers cover less ground, so that a pass takes no longer than this.
+const LONGEST_PASS_S: f64 = 14.0;
+
+impl Scene {
+    /// 720p at 30 frames a second, until the first actor's script has ended.
+    pub fn new(viewpoint: Viewpoint, actors: Vec<Actor>, seed: u64) -> Self {
+        Self {
+            viewpoint,
+            camera: Camera::new(viewpoint),
+            duration_s: actors.first().map_or(0.0, |actor| actor.motion.end_s()),
+            actors,
+            frames_per_s: 30.0,
+            noise: 0.0,
+            seed,
+        }
+    }
+
+    /// One steady walk through the origin, under way from the first frame to the last. At a
+    /// heading of 0 it goes from left to right, or towards a corridor camera; at 180, back.
+    pub fn pass(person: Person, viewpoint: Viewpoint, heading_deg: f64, seed: u64) -> Self {
+        let speed_m_s = person.gait.speed_m_s;
+        let span_m = (speed_m_s * LONGEST_PASS_S).min(7.0);
+        let (sin, cos) = heading_deg.to_radians().sin_cos();
+        let back_m = span_m / 2.0 + RUN_UP_M;
+        let start =
+            Start { floor_m: [-back_m * cos, -back_m * sin], heading_deg, ..Start::default() };
+        let script = [Action::Walk { distance_m: 2.0 * back_m }];
+        let rehearsal = Actor::new(person.clone(), start, &script, seed);
+        let arrival_s = (0..)
+            .map(|tick| f64::from(tick) * 0.02)
+            .find(|&time_s| rehearsal.skeleton(time_s).mid_hip().xy().coords.norm() < span_m / 2.0)
+            .expect("the walk leads through the origin");
+        let actor = Actor::new(person, Start { time_s: -arrival_s, ..start }, &script, seed);
+        Self { duration_s: span_m / speed_m_s, ..Self::new(viewpoint, vec![actor], seed) }
+    }
+
+    pub fn camera_file(&self) -> CameraFile {
+        self.camera.file()
+    }
+
+    pub fn frame_times(&self) -> impl ExactSizeIterator<Item = f64> + use<> {
+        let frames_per_s = self.frames_per_s;
+        (0..(self.duration_s * frames_per_s).ceil() as usize).map(move |n| n as f64 / frames_per_s)
+    }
+
+    pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame> {
+        let mut renderer = Renderer::new(self.camera, self.noise, self.seed);
+        self.frame_times().map(move |time_s| renderer.draw(&self.actors, time_s))
+    }
+
+    /// What a perfect pose network would give: a track for each stay of an actor's hips in the
+    /// picture. It sees through whatever hides a joint.
+    pub fn tracks(&self) -> Vec<Track> {
+        let mut tracks = Vec::new();
+        for actor in &self.actors {
+            let mut poses = self.frame_times().map(|time_s| self.pose(actor, time_s)).peekable();
+            while poses.peek().is_some() {
+                let poses: Vec<_> = poses.by_ref().map_while(|pose| pose).collect();
+                if !poses.is_empty() {
+                    let id = tracks.len() as u64;
+                    tracks.push(Track { id, image_size: self.camera.image_size, poses });
+                }
+            }
+        }
+        tracks
+    }
+
+    fn pose(&self, actor: &Actor, time_s: f64) -> Option<Pose> {
+        let (shot, skeleton) = (self.camera.shot(time_s), actor.skeleton(time_s));
+        shot.sees(skeleton.mid_hip())?;
+        let silhouette = silhouette(&skeleton, &actor.motion.person().look, &shot);
+        let (target, _) = self.camera.shot(0.0).project(self.camera.target)?;
+        let scene_shift_px = (shot.project(self.camera.target)?.0 - target).cast();
+        Some(Pose { time_s, landmarks: landmarks(&skeleton, &shot), silhouette, scene_shift_px })
+    }
+}
+
+fn landmarks(skeleton: &Skeleton, shot: &Shot) -> [Landmark; crate::pose::LANDMARKS] {
+    skeleton.landmarks().map(|point| Landmark {
+        pixel: shot.project(point).map_or(Point2::origin(), |(pixel, _)| pixel.cast()),
+        guess_m: (shot.to_view * (point - skeleton.mid_hip())).cast(),
+        visibility: if shot.sees(point).is_some() { 1.0 } else { 0.0 },
+    })
+}
