@@ -2,7 +2,9 @@
 //!
 //! Results go to standard output; logs and progress go to standard error.
 
+mod decode;
 pub mod models;
+pub mod settings;
 mod simulate;
 
 use std::io::IsTerminal;
@@ -23,6 +25,8 @@ pub struct Cli {
 enum Command {
     /// Write a synthetic recording, with its camera file and its ground truth
     Simulate(simulate::Args),
+    /// Turn CBOR payloads on standard input into JSON lines
+    Decode,
 }
 
 /// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
@@ -31,14 +35,22 @@ pub fn main() -> ExitCode {
     start_logging();
     let outcome: anyhow::Result<()> = match cli.command {
         Command::Simulate(args) => simulate::run(&args),
+        Command::Decode => decode::run(),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_output(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("gaitd: {error:#}");
             ExitCode::FAILURE
         }
     }
+}
+
+/// As after `| head`: the reader has what it wanted.
+fn is_closed_output(error: &anyhow::Error) -> bool {
+    let io = error.downcast_ref::<std::io::Error>();
+    io.is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
 fn start_logging() {

@@ -1,0 +1,261 @@
+//! The configuration file of a unit or a hub. `board/gaitd.toml` shows every key.
+
+mod values;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+
+use self::values::between;
+pub use self::values::{BrokerUrl, Name, Secret, socket_address};
+
+pub const FORMAT_VERSION: u32 = 1;
+pub const DEFAULT_PATH: &str = "/etc/gaitd/gaitd.toml";
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    version: Option<u32>,
+    pub broker: Broker,
+    pub unit: Unit,
+    pub camera: Camera,
+    pub hub: Hub,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Broker {
+    pub url: BrokerUrl,
+    pub username: Option<String>,
+    pub password: Option<Secret>,
+    pub password_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    /// Allows `mqtt://` to another machine.
+    pub allow_plain: bool,
+}
+
+impl Default for Broker {
+    fn default() -> Self {
+        Self {
+            url: "mqtt://localhost:1883".parse().expect("a valid address"),
+            username: None,
+            password: None,
+            password_file: None,
+            ca_file: None,
+            cert_file: None,
+            key_file: None,
+            allow_plain: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Unit {
+    pub site: Name,
+    pub device: Name,
+    pub state: PathBuf,
+    pub mode: Mode,
+    #[serde(deserialize_with = "between::<1, 65536, _>")]
+    pub outbox_mb: u32,
+    /// How long a walk stays on the unit after the hub's receipt.
+    #[serde(deserialize_with = "between::<0, 90, _>")]
+    pub keep_days: u32,
+    pub home_assistant: bool,
+}
+
+impl Default for Unit {
+    fn default() -> Self {
+        let name = |text: &str| text.parse::<Name>();
+        let host = name(&rustix::system::uname().nodename().to_string_lossy());
+        Self {
+            site: name("clinic").expect("a valid name"),
+            device: host.or_else(|_| name("unit")).expect("a valid name"),
+            state: default_state_dir(),
+            mode: Mode::Continuous,
+            // 100,000 payloads of 2,048 bytes fill less than half, where the warning starts.
+            outbox_mb: 512,
+            keep_days: 7,
+            home_assistant: false,
+        }
+    }
+}
+
+/// When a unit's camera is open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Mode {
+    Continuous,
+    OnRequest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Camera {
+    /// An RTSP address may hold a password.
+    pub source: Option<Secret>,
+    /// The camera file, with the floor marks.
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hub {
+    pub state: PathBuf,
+    #[serde(deserialize_with = "values::listen")]
+    pub listen: SocketAddr,
+    /// Allows `listen` to be an address that other machines can reach.
+    pub allow_plain_http: bool,
+}
+
+impl Default for Hub {
+    fn default() -> Self {
+        let listen = (Ipv4Addr::LOCALHOST, 8080).into();
+        Self { state: default_state_dir(), listen, allow_plain_http: false }
+    }
+}
+
+/// The one that systemd made for the service, or else the user's own.
+fn default_state_dir() -> PathBuf {
+    std::env::var_os("STATE_DIRECTORY")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("gaitd")))
+        .unwrap_or_else(|| "/var/lib/gaitd".into())
+}
+
+impl Config {
+    /// Reads `path`, or else [`DEFAULT_PATH`] if there is such a file.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path.or(Some(Path::new(DEFAULT_PATH)).filter(|path| path.exists())) else {
+            return Ok(Self::default());
+        };
+        let read = || -> Result<Self> {
+            let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
+                std::io::ErrorKind::InvalidData => {
+                    anyhow!("it is not UTF-8 text; save it as UTF-8")
+                }
+                _ => anyhow!("{error}; check the file, or name another with --config"),
+            })?;
+            let mut config = Self::parse(&text)?;
+            config.resolve_paths(path.parent().unwrap_or(path));
+            Ok(config)
+        };
+        read().with_context(|| format!("cannot use the configuration file {}", path.display()))
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<u32>,
+        }
+        // First, because a newer file's keys would be refused as misspelt.
+        let Versioned { version } = toml::from_str(text).map_err(|error| at_line(text, &error))?;
+        let version = version.unwrap_or(1);
+        ensure!(
+            version <= FORMAT_VERSION,
+            "it has format version {version}, and this gaitd reads up to {FORMAT_VERSION}; upgrade gaitd"
+        );
+        toml::from_str(text).map_err(|error| at_line(text, &error))
+    }
+
+    /// A service's working directory is nobody's guess, so paths start at the file's.
+    fn resolve_paths(&mut self, dir: &Path) {
+        let Broker { password_file, ca_file, cert_file, key_file, .. } = &mut self.broker;
+        let optional = [password_file, ca_file, cert_file, key_file, &mut self.camera.file];
+        let states = [&mut self.unit.state, &mut self.hub.state];
+        for path in optional.into_iter().flatten().chain(states) {
+            *path = dir.join(&path);
+        }
+    }
+}
+
+/// Names the line and its key. The library's own message quotes the line, password and all.
+fn at_line(text: &str, error: &toml::de::Error) -> anyhow::Error {
+    let offset = error.span().map_or(0, |span| span.start).min(text.len());
+    let index = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
+    let key = text.lines().nth(index).and_then(|line| Some(line.split_once('=')?.0.trim()));
+    let is_key = |key: &&str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    match key.filter(is_key) {
+        Some(key) => anyhow!("line {}, `{key}`: {}", index + 1, error.message()),
+        None => anyhow!("line {}: {}", index + 1, error.message()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXAMPLE: &str = include_str!("../../board/gaitd.toml");
+
+    fn refusal(text: &str) -> String {
+        Config::parse(text).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_example_changes_nothing_and_each_of_its_commented_keys_is_valid() -> Result<()> {
+        let defaults = Config { version: Some(FORMAT_VERSION), ..Config::default() };
+        assert_eq!(Config::parse(EXAMPLE)?, defaults);
+
+        // A commented key has no space after its `#`; an explanation has.
+        let uncommented: Vec<_> = EXAMPLE
+            .lines()
+            .map(|line| line.strip_prefix('#').filter(|key| !key.starts_with(' ')).unwrap_or(line))
+            .collect();
+        assert_eq!(Config::parse(&uncommented.join("\n"))?.unit.site.as_str(), "ward-3");
+        Ok(())
+    }
+
+    #[test]
+    fn mistakes_are_refused_with_line_and_reason() {
+        for (text, expected) in [
+            ("[unit]\n\nsight = 'a'", "line 3, `sight`: unknown field `sight`, expected one of"),
+            ("[unit]\nsite = 'ward 3'", "line 2, `site`: a name is up to 64 letters"),
+            ("[unit]\nmode = 'always'", "line 2, `mode`: unknown variant `always`"),
+            ("[unit]\nkeep_days = -1", "line 2, `keep_days`: expected a whole number from 0 to 90"),
+            ("[broker]\nurl = 'http://a'", "line 2, `url`: a broker's address looks like"),
+            ("\n[brokers]", "line 2: unknown field `brokers`"),
+            ("version = 2\n[future]", "it has format version 2"),
+        ] {
+            assert!(refusal(text).starts_with(expected), "{}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn no_message_repeats_a_password() -> Result<()> {
+        for line in [
+            "password = 73519",
+            "password = x73519",
+            "password = \"73519",
+            "pasword = '73519'",
+            "url = 'mqtt://me:73519@'",
+            "url = 'mqtt://me:7351/9@host'",
+            "url = 'tcp://me:73519@host'",
+        ] {
+            let message = refusal(&format!("[broker]\n{line}"));
+            assert!(message.starts_with("line 2") && !message.contains("7351"), "{message}");
+        }
+        let config = Config::parse("[broker]\nurl = 'mqtts://me:7351%409@[::1]'")?;
+        assert_eq!(config.broker.url.to_string(), "mqtts://[::1]:8883");
+        assert_eq!(config.broker.url.password.as_ref().map(Secret::expose), Some("7351@9"));
+        assert!(!format!("{config:?}").contains("7351"));
+        Ok(())
+    }
+
+    #[test]
+    fn a_file_from_windows_reads_the_same_and_its_paths_start_beside_it() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let path = dir.path().join("gaitd.toml");
+        std::fs::write(&path, "\u{feff}[broker]\r\nca_file = 'ca.pem'\r\nkey_file = '/k.pem'\r\n")?;
+
+        let broker = Config::load(Some(&path))?.broker;
+
+        assert_eq!(broker.ca_file, Some(dir.path().join("ca.pem")));
+        assert_eq!(broker.key_file, Some("/k.pem".into()));
+        Ok(())
+    }
+}

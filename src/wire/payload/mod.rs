@@ -1,0 +1,192 @@
+//! The CBOR payload of the `assessment` topic.
+//!
+//! Every version keeps the keys of [`Header`], so that any hub can store and receipt any payload.
+//! A release may add keys and codes within a version; a change of meaning takes a new one.
+
+mod walk;
+
+use ciborium::Value;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use self::walk::Walk;
+use super::UnitName;
+
+use crate::assessment::{Assessment, WalkId};
+use crate::clock::{BootId, Uptime};
+use crate::config::Name;
+
+pub const VERSION: u32 = 1;
+/// Far above the longest walk. Anything larger is set aside unread.
+pub const MAX_BYTES: usize = 8192;
+
+/// Something a unit measured, with where and when. It serialises to a line of `gaitd hub export`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub subject: Subject,
+    #[serde(flatten)]
+    pub unit: UnitName,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Subject {
+    Walk(Box<Assessment>),
+}
+
+impl Subject {
+    /// Its key in a payload.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Walk(_) => "walk",
+        }
+    }
+
+    pub fn id(&self) -> WalkId {
+        match self {
+            Self::Walk(walk) => walk.id,
+        }
+    }
+}
+
+/// When something began.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Stamp {
+    #[serde(skip)]
+    pub boot: BootId,
+    #[serde(skip)]
+    pub uptime: Uptime,
+    pub at: Timestamp,
+    /// No trusted time is known for that boot, so `at` is a guess.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub at_uncertain: bool,
+}
+
+/// The part of a payload that every version has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    #[serde(rename = "v")]
+    version: u32,
+    pub id: WalkId,
+    site: Name,
+    device: Name,
+    pub boot: BootId,
+    pub uptime: Uptime,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::required")]
+    at: Timestamp,
+    pub dated: bool,
+}
+
+/// The keys that follow the header's. Exactly one is present.
+#[derive(Default, Serialize, Deserialize)]
+struct Body {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    walk: Option<Walk>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unreadable {
+    /// Sound as far as can be told, and readable after an upgrade.
+    #[error("it was written by a newer gaitd; upgrade this one")]
+    Newer,
+    #[error("it is not an assessment: {0}")]
+    Malformed(String),
+}
+
+impl<E: std::fmt::Debug> From<ciborium::de::Error<E>> for Unreadable {
+    fn from(error: ciborium::de::Error<E>) -> Self {
+        use ciborium::de::Error;
+        Self::Malformed(match error {
+            Error::Io(_) => "it is cut short".into(),
+            Error::Syntax(offset) => format!("byte {offset} is not CBOR"),
+            // The message may quote the payload.
+            Error::Semantic(_, message) => message.chars().take(200).collect(),
+            Error::RecursionLimitExceeded => "it is nested too deeply".into(),
+        })
+    }
+}
+
+fn read<T: serde::de::DeserializeOwned>(payload: &[u8]) -> Result<T, Unreadable> {
+    if payload.len() > MAX_BYTES {
+        return Err(Unreadable::Malformed(format!("it is larger than {MAX_BYTES} bytes")));
+    }
+    Ok(ciborium::from_reader(payload)?)
+}
+
+fn entries(part: &impl Serialize) -> Vec<(Value, Value)> {
+    Value::serialized(part).ok().and_then(|map| map.into_map().ok()).expect("a struct is a map")
+}
+
+fn write(entries: Vec<(Value, Value)>) -> Vec<u8> {
+    let mut payload = Vec::new();
+    ciborium::into_writer(&Value::Map(entries), &mut payload).expect("memory takes any write");
+    payload
+}
+
+impl Header {
+    pub fn decode(payload: &[u8]) -> Result<Self, Unreadable> {
+        read(payload)
+    }
+}
+
+/// The id of a payload that may be faulty in every other way, so that it can be receipted.
+pub fn id_of(payload: &[u8]) -> Option<WalkId> {
+    #[derive(Deserialize)]
+    struct Identified {
+        id: Uuid,
+    }
+    ciborium::from_reader(payload).ok().map(|Identified { id }| id)
+}
+
+/// The same payload, of whatever version, with a trusted date.
+pub fn dated(payload: &[u8], at: Timestamp) -> Result<Vec<u8>, Unreadable> {
+    let mut merged = entries(&Header { at, dated: true, ..Header::decode(payload)? });
+    for (key, value) in read::<Value>(payload)?.into_map().unwrap_or_default() {
+        if merged.iter().all(|(known, _)| *known != key) {
+            merged.push((key, value));
+        }
+    }
+    Ok(write(merged))
+}
+
+impl Record {
+    pub fn encode(&self) -> Vec<u8> {
+        let header = Header {
+            version: VERSION,
+            id: self.subject.id(),
+            site: self.unit.site.clone(),
+            device: self.unit.device.clone(),
+            boot: self.stamp.boot,
+            uptime: self.stamp.uptime,
+            at: self.stamp.at,
+            dated: !self.stamp.at_uncertain,
+        };
+        let mut body = Body::default();
+        match &self.subject {
+            Subject::Walk(walk) => body.walk = Some(Walk::pack(walk)),
+        }
+        write([entries(&header), entries(&body)].concat())
+    }
+
+    pub fn decode(payload: &[u8]) -> Result<Self, Unreadable> {
+        let Header { version, id, site, device, boot, uptime, at, dated } = read(payload)?;
+        if version > VERSION {
+            return Err(Unreadable::Newer);
+        }
+        let malformed = |cause: &str| Unreadable::Malformed(cause.into());
+        let subject = match read(payload)? {
+            Body { walk: Some(walk) } => Subject::Walk(walk.unpack(id).map_err(malformed)?.into()),
+            // A kind of record that this release has not heard of.
+            _ => return Err(Unreadable::Newer),
+        };
+        let stamp = Stamp { boot, uptime, at, at_uncertain: !dated };
+        Ok(Self { subject, unit: UnitName { site, device }, stamp })
+    }
+}
+
+#[cfg(test)]
+mod tests;

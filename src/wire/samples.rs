@@ -1,0 +1,59 @@
+//! Records for tests.
+
+use jiff::Timestamp;
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use strum::IntoEnumIterator;
+use uuid::Uuid;
+
+use super::{Record, Stamp, Subject};
+use crate::assessment::*;
+use crate::clock::Uptime;
+
+/// A walk of `steps` steps with every measure and curve, whose numbers depend on `seed`.
+pub fn walk(seed: u64, steps: usize) -> Assessment {
+    let mut random = StdRng::seed_from_u64(seed);
+    let id = Uuid::from_bytes(random.random());
+    let mut number = |low: f64, high, decimals| rounded(random.random_range(low..high), decimals);
+    // Up to a year after the camera was opened.
+    let start_s = number(0.0, 3.2e7, 3);
+    let side = |index: usize| Side::BOTH[index % 2];
+    let moment = |index: usize| rounded(start_s + 0.283 * index as f64, 3);
+    let kinds = [EventKind::InitialContact, EventKind::ToeOff];
+    Assessment {
+        id,
+        start_s,
+        end_s: moment(2 * steps + 4),
+        view: View::Oblique,
+        events: (0..2 * steps + 4)
+            .map(|i| Event { kind: kinds[i % 2], side: side(i.div_ceil(2)), time_s: moment(i) })
+            .collect(),
+        steps: (1..=steps)
+            .map(|i| Step {
+                side: side(i),
+                end_s: moment(2 * i),
+                time_s: number(0.3, 2.0, 3),
+                length_m: Some(number(-0.1, 1.0, 3)).filter(|_| i != 2),
+            })
+            .collect(),
+        measures: Measure::iter().skip(1).map(|m| (m, number(-60.0, 60.0, m.decimals()))).collect(),
+        withheld: [(Measure::Speed, Reason::CameraMoved)].into(),
+        curves_deg: LegJoint::iter()
+            .map(|joint| (joint, (0..CURVE_POINTS).map(|_| number(10.0, 35.0, 1)).collect()))
+            .collect(),
+        angles_deg: None,
+    }
+}
+
+pub fn record(seed: u64) -> Record {
+    Record {
+        subject: Subject::Walk(walk(seed, 12).into()),
+        unit: "ward-3/corridor".parse().unwrap(),
+        stamp: Stamp {
+            boot: Uuid::from_u128(7),
+            uptime: Uptime(1000 * (seed % 1_000_000)),
+            at: Timestamp::from_second(1_800_000_000 + (seed % 1_000_000) as i64).unwrap(),
+            at_uncertain: false,
+        },
+    }
+}
