@@ -60,7 +60,7 @@ impl Body {
     }
 
     pub(super) fn toe(&self) -> Point {
-        Point::new(0.14, 0.0, -0.055) * self.scale()
+        Point::new(0.15, 0.0, -0.055) * self.scale()
     }
 
     pub fn sole_m(&self) -> f64 {

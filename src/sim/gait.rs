@@ -113,9 +113,9 @@ impl Gait {
         2.0 * of(self.side(side)) / self.sides.iter().map(&of).sum::<f64>()
     }
 
-    /// The share of a stride for which a foot is down: 61% at a free pace, 75% at a crawl.
+    /// The share of a stride for which a foot is down: 60% at a free pace, 75% at a crawl.
     pub(super) fn stance(&self, body: &Body) -> f64 {
-        if self.running { 0.36 } else { 0.585 + 0.24 * (-froude(body, self.speed_m_s) / 0.2).exp() }
+        if self.running { 0.36 } else { 0.58 + 0.25 * (-froude(body, self.speed_m_s) / 0.19).exp() }
     }
 }
 
@@ -168,7 +168,7 @@ impl LegAims {
             knee_peak,
             ankle_pre_swing: normal([6.0, 13.0, 13.0, 10.0, 5.0]) + crouch_deg / 2.0 - tiptoe_deg,
             ankle_toe_off: normal([9.0, -4.0, -10.0, -14.0, -18.0]) + in_swing / 2.0,
-            ankle_early_swing: normal([10.0, -5.0, -12.0, -18.0, -21.0]) + in_swing * 0.7,
+            ankle_early_swing: normal([10.0, -5.0, -12.0, -18.0, -21.0]) + in_swing * 0.8,
             ankle_mid_swing: normal([11.0, 6.0, 4.0, 4.0, 3.0]) + in_swing,
             ankle_contact: normal([3.0, -2.0, -2.0, -1.0, -2.0]) + in_swing,
         };

@@ -41,7 +41,7 @@ pub(super) const FLAT_SUPPORT: [f64; 2] = [0.28, 0.55];
 impl Motion {
     /// At each contact, moves the pelvis along the walk to where both legs suit one height.
     pub(super) fn fit_pelvis_advance(&mut self) {
-        const FREE_HEEL_RISE_DEG: f64 = 19.0;
+        const FREE_HEEL_RISE_DEG: f64 = 15.0;
         let body = self.person.body;
         for [step, next] in self.footfalls.clone().array_windows() {
             if next.from_rest || next.springs() {
@@ -109,6 +109,19 @@ impl Motion {
                 pitch_deg = self.best_pitch_deg(&step, time_s, pitch_deg, ankle_weight);
                 self.curves.sides[step.side as usize].pitch.key(time_s, pitch_deg);
             }
+            // The foot is still rolling when it leaves.
+            let (pitch, moment_s) = (
+                &mut self.curves.sides[step.side as usize].pitch,
+                (step.toe_off_s - step.start_s) / 4.0,
+            );
+            pitch.key(
+                step.toe_off_s + moment_s.min(0.03),
+                mix(
+                    pitch.at(step.toe_off_s - moment_s),
+                    pitch_deg,
+                    1.0 + moment_s.min(0.03) / moment_s,
+                ),
+            );
         }
     }
 
@@ -206,12 +219,13 @@ impl Motion {
         let aimed_m = ankle.z - self.slack_m(side, &pelvis, &foot, knee_deg.max(STRAIGHTEST_DEG))
             + missed(|end| end.height_miss_m);
 
-        // Lifting the foot tilts the shank, and so the foot, which may need lifting again.
+        // Lifting the foot tilts the shank, so the foot is pitched and lifted again. Near the ends,
+        // where a straight knee would make that run away, the ankle gives instead.
         foot.translation.z = aimed_m;
         let mut pitch = 0.0;
-        for _ in 0..6 {
+        for share in [1.0, arch, arch] {
             let leg = self.leg(side, &pelvis, &foot);
-            pitch += (ankle_deg - leg.dorsiflexion_deg(&foot)).to_radians();
+            pitch += share * (ankle_deg - leg.dorsiflexion_deg(&foot)).to_radians();
             foot.rotation = turned(heading, -pitch, 0.0);
             let lowest_m = (foot.rotation * body.heel()).z.min((foot.rotation * body.toe()).z);
             let least_m = body.sole_m() - lowest_m + aims.clearance_m * arch;

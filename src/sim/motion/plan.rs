@@ -278,7 +278,7 @@ impl Planner {
         let hike_deg = gait.side(step.side).hip_hike_deg;
         curves.pelvis_roll.key(swing(0.05), left * (0.4 * hike_deg - 3.0 * vigour));
         curves.pelvis_roll.key(swing(0.55), left * hike_deg);
-        curves.pelvis_turn.key(step.contact_s, -left * 4.5 * vigour);
+        curves.pelvis_turn.key(step.contact_s, -left * 5.5 * vigour);
         curves.trunk_lean.key(step.contact_s, gait.trunk_lean_deg);
         for side in Side::BOTH {
             let (arm, aims) = (&mut curves.sides[side as usize], gait.side(side));
