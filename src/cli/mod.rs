@@ -2,9 +2,12 @@
 //!
 //! Results go to standard output; logs and progress go to standard error.
 
+mod command;
 mod decode;
+mod hub;
 pub mod models;
 pub mod settings;
+mod signals;
 mod simulate;
 
 use std::io::IsTerminal;
@@ -25,6 +28,8 @@ pub struct Cli {
 enum Command {
     /// Write a synthetic recording, with its camera file and its ground truth
     Simulate(simulate::Args),
+    /// Run the clinic hub, or look after one
+    Hub(hub::Args),
     /// Turn CBOR payloads on standard input into JSON lines
     Decode,
 }
@@ -35,6 +40,7 @@ pub fn main() -> ExitCode {
     start_logging();
     let outcome: anyhow::Result<()> = match cli.command {
         Command::Simulate(args) => simulate::run(&args),
+        Command::Hub(args) => hub::run(args),
         Command::Decode => decode::run(),
     };
     match outcome {

@@ -1,0 +1,112 @@
+//! Records as FHIR R4 Observations.
+//!
+//! They are `preliminary` and have no `subject`: nobody has confirmed whose walk it was.
+
+use serde_json::{Value, json};
+
+use crate::assessment::{Assessment, Measure};
+use crate::wire::{Record, Subject};
+
+/// For what has no confirmed code in SNOMED CT or LOINC. Its codes are the keys of our JSON.
+const OWN_SYSTEM: &str = "urn:gaitd:measure";
+
+/// An entry of a Bundle.
+pub fn entry(record: &Record) -> Value {
+    json!({"fullUrl": record.subject.id().urn(), "resource": observation(record)})
+}
+
+fn observation(Record { subject, unit, stamp }: &Record) -> Value {
+    let mut observation = json!({
+        "resourceType": "Observation",
+        "id": subject.id(),
+        "status": "preliminary",
+        "category": [{"coding": [{
+            "system": "http://terminology.hl7.org/CodeSystem/observation-category",
+            "code": "activity",
+        }]}],
+        "device": {"display": unit.to_string()},
+    });
+    if stamp.at_uncertain {
+        let text = format!("The unit's clock was not set. Its date may be {}.", stamp.at);
+        observation["note"] = json!([{"text": text}]);
+    } else {
+        observation["effectiveDateTime"] = json!(stamp.at);
+    }
+    let (code, components) = match subject {
+        Subject::Walk(walk) => (concept("walk", "Walk", None), measures(walk)),
+    };
+    observation["code"] = code;
+    if !components.is_empty() {
+        observation["component"] = components.into();
+    }
+    observation
+}
+
+fn measures(walk: &Assessment) -> Vec<Value> {
+    let code = |measure: Measure| {
+        let standard =
+            (measure == Measure::Speed).then_some(("http://snomed.info/sct", "724237005"));
+        concept(measure.name(), measure.label(), standard)
+    };
+    let measured = walk.measures.iter().map(|(&measure, &value)| {
+        json!({"code": code(measure), "valueQuantity": quantity(value, measure.unit())})
+    });
+    let withheld = walk.withheld.iter().map(|(&measure, reason)| {
+        json!({"code": code(measure), "dataAbsentReason": {"text": reason, "coding": [{
+            "system": "http://terminology.hl7.org/CodeSystem/data-absent-reason",
+            "code": "not-performed",
+        }]}})
+    });
+    measured.chain(withheld).collect()
+}
+
+fn concept(name: &str, label: &str, standard: Option<(&str, &str)>) -> Value {
+    let codes = standard.into_iter().chain([(OWN_SYSTEM, name)]);
+    let coding: Vec<_> =
+        codes.map(|(system, code)| json!({"system": system, "code": code})).collect();
+    json!({"coding": coding, "text": label})
+}
+
+fn quantity(value: f64, unit: &str) -> Value {
+    json!({"value": value, "unit": unit, "system": "http://unitsofmeasure.org", "code": ucum(unit)})
+}
+
+fn ucum(unit: &str) -> &str {
+    match unit {
+        "steps/min" => "{steps}/min",
+        "°" => "deg",
+        _ => unit,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::wire::samples::record;
+
+    #[test]
+    fn every_unit_has_a_ucum_code() {
+        for measure in Measure::iter() {
+            let known = ["m/s", "{steps}/min", "s", "m", "%", "deg"];
+            assert!(known.contains(&ucum(measure.unit())), "{measure:?}");
+        }
+    }
+
+    #[test]
+    fn neither_a_withheld_value_nor_a_guessed_date_is_stated() {
+        let mut record = record(1);
+        record.stamp.at_uncertain = true;
+
+        let observation = observation(&record);
+
+        let speed = observation["component"].as_array().unwrap().last().unwrap();
+        assert_eq!(speed["code"]["coding"][0]["code"], "724237005");
+        assert_eq!(speed["dataAbsentReason"]["text"], "the camera has moved");
+        assert_eq!(
+            (speed.get("valueQuantity"), observation.get("effectiveDateTime")),
+            (None, None)
+        );
+    }
+}

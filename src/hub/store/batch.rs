@@ -1,0 +1,212 @@
+//! Writes what units send, many messages to a commit.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Params, Transaction, TransactionBehavior};
+use sha2::{Digest, Sha256};
+
+use super::Store;
+use crate::assessment::WalkId;
+use crate::clock::is_plausible;
+use crate::db::Millis;
+use crate::wire::payload::{self, Unreadable};
+use crate::wire::{Health, Info, Record, UnitName};
+
+/// Of payloads without even an id, which no unit of ours sends and none is told were kept.
+const MAX_UNIDENTIFIED: u32 = 1000;
+
+/// Why a payload was set aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Newer,
+    /// It came on one unit's topic and names another, as from a cloned card or a renamed unit.
+    OtherUnit,
+    Malformed,
+    Unidentified,
+}
+
+/// Nothing in it is kept, and nothing may be receipted, until [`Batch::commit`] has returned.
+pub struct Batch<'a> {
+    transaction: Transaction<'a>,
+    now: Timestamp,
+}
+
+impl Store {
+    pub fn batch(&mut self, now: Timestamp) -> Result<Batch<'_>> {
+        let transaction =
+            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        Ok(Batch { transaction, now })
+    }
+}
+
+impl Batch<'_> {
+    pub fn commit(self) -> Result<()> {
+        Ok(self.transaction.commit()?)
+    }
+
+    /// Stores the payload unless it is known, or else sets it aside. Returns the id to receipt.
+    pub fn assessment(&self, sender: &UnitName, payload: &[u8]) -> Result<Option<WalkId>> {
+        let (id, cause, detail) = match Record::decode(payload) {
+            Ok(record) if record.unit == *sender || self.has(record.subject.id())? => {
+                self.insert(&record, payload)?;
+                return Ok(Some(record.subject.id()));
+            }
+            Ok(record) => {
+                let detail = format!("it was measured by {}", record.unit);
+                (Some(record.subject.id()), Cause::OtherUnit, detail)
+            }
+            Err(error) => {
+                let id = payload::id_of(payload);
+                let cause = match (&error, id) {
+                    (Unreadable::Newer, _) => Cause::Newer,
+                    (_, Some(_)) => Cause::Malformed,
+                    (_, None) => Cause::Unidentified,
+                };
+                (id, cause, error.to_string())
+            }
+        };
+        let key = id.map_or_else(|| Sha256::digest(payload).to_vec(), |id| id.as_bytes().into());
+        let is_new = self.run(
+            "INSERT OR IGNORE INTO set_aside (sender, cause, key, received_at, payload)
+             VALUES (?, ?, ?, ?, ?)",
+            (self.unit(sender)?, <&str>::from(cause), key, Millis(self.now), payload),
+        )?;
+        if is_new {
+            tracing::warn!("set aside a payload from {sender}: {}", detail.escape_debug());
+        }
+        if cause == Cause::Unidentified {
+            self.run(
+                "DELETE FROM set_aside WHERE seq IN (SELECT seq FROM set_aside
+                 WHERE cause = 'unidentified' ORDER BY seq DESC LIMIT -1 OFFSET ?)",
+                [MAX_UNIDENTIFIED],
+            )?;
+        }
+        Ok(id)
+    }
+
+    /// Stores the payloads set aside that this release can read, and counts them. One that names
+    /// another unit than its sender is stored, under that name, only if the sender is `trusted`.
+    pub fn readmit(&self, trusted: Option<&UnitName>) -> Result<usize> {
+        let mut query = self.transaction.prepare(
+            "SELECT seq, name, payload FROM set_aside JOIN units ON id = sender
+             WHERE seq > ? ORDER BY seq LIMIT 1",
+        )?;
+        let (mut last, mut count) = (0, 0);
+        while let Some((seq, sender, payload)) =
+            query.query_row([last], |row| <(i64, String, Vec<u8>)>::try_from(row)).optional()?
+        {
+            last = seq;
+            let Ok(record) = Record::decode(&payload) else { continue };
+            if [Some(&record.unit), trusted].contains(&sender.parse().ok().as_ref()) {
+                self.run("DELETE FROM set_aside WHERE seq = ?", [seq])?;
+                self.insert(&record, &payload)?;
+                count += 1;
+            } else {
+                self.run(
+                    "UPDATE OR REPLACE set_aside SET cause = 'other_unit' WHERE seq = ?",
+                    [seq],
+                )?;
+            }
+        }
+        Ok(count)
+    }
+
+    pub fn status(&self, unit: &UnitName, online: bool) -> Result<()> {
+        self.run("UPDATE units SET online = ? WHERE id = ?", (online, self.unit(unit)?))?;
+        Ok(())
+    }
+
+    pub fn info(&self, unit: &UnitName, info: &Info) -> Result<()> {
+        let info = serde_json::to_string(info)?;
+        self.run("UPDATE units SET info = ? WHERE id = ?", (info, self.unit(unit)?))?;
+        Ok(())
+    }
+
+    /// Also dates the records of a boot whose start has become known.
+    pub fn health(&self, unit: &UnitName, health: &Health) -> Result<()> {
+        let (unit, boot) = (self.unit(unit)?, health.sent.boot.into_bytes());
+        self.run(
+            "UPDATE units SET online = 1, heard_at = ?1, health = ?2, boot = ?3,
+                 previous_boot = iif(boot = ?3, previous_boot, boot),
+                 twin_heard_at = iif(previous_boot = ?3, ?1, twin_heard_at)
+             WHERE id = ?4",
+            (Millis(self.now), serde_json::to_string(health)?, boot, unit),
+        )?;
+        if let Some(start) = health.boot_started_at {
+            let params = (unit, boot, Millis(start));
+            self.run("REPLACE INTO boots VALUES (?, ?, ?)", params)?;
+            self.run(
+                "UPDATE records SET at = ?3 + uptime_ms, undated_boot = NULL
+                 WHERE unit = ?1 AND undated_boot = ?2 AND ?3 + uptime_ms <= ?4",
+                (unit, boot, Millis(start), Millis(Timestamp::MAX)),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn has(&self, id: WalkId) -> Result<bool> {
+        let mut query = self.transaction.prepare_cached("SELECT 1 FROM records WHERE id = ?")?;
+        Ok(query.exists([id.into_bytes()])?)
+    }
+
+    fn insert(&self, record: &Record, payload: &[u8]) -> Result<()> {
+        let id = record.subject.id();
+        if self.has(id)? {
+            return Ok(());
+        }
+        let unit = self.unit(&record.unit)?;
+        let date = self.trusted_date(unit, record)?;
+        // The unit's own clock is the better guess, unless it is plainly wrong.
+        let guess = Some(record.stamp.at).filter(|&at| is_plausible(at) && at <= self.now);
+        self.run(
+            "INSERT INTO records (id, unit, kind, at, undated_boot, uptime_ms, received_at, payload)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                id.into_bytes(),
+                unit,
+                record.subject.kind(),
+                Millis(date.or(guess).unwrap_or(self.now)),
+                date.is_none().then_some(record.stamp.boot.into_bytes()),
+                i64::try_from(record.stamp.uptime.0).unwrap_or(i64::MAX),
+                Millis(self.now),
+                payload,
+            ),
+        )?;
+        self.run("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
+        // A clone may have delivered it first.
+        self.run(
+            "DELETE FROM set_aside WHERE key = ? AND cause = 'other_unit'",
+            [id.into_bytes()],
+        )?;
+        Ok(())
+    }
+
+    fn trusted_date(&self, unit: i64, Record { stamp, .. }: &Record) -> Result<Option<Timestamp>> {
+        if !stamp.at_uncertain {
+            return Ok(Some(stamp.at));
+        }
+        let start: Option<Millis> = self
+            .transaction
+            .prepare_cached("SELECT started_at FROM boots WHERE unit = ? AND id = ?")?
+            .query_row((unit, stamp.boot.into_bytes()), |row| row.get(0))
+            .optional()?;
+        Ok(start.and_then(|start| stamp.uptime.date(start.0)))
+    }
+
+    /// The unit's row, made when it is first heard of.
+    fn unit(&self, name: &UnitName) -> Result<i64> {
+        let name = [name.to_string()];
+        let mut query = self.transaction.prepare_cached("SELECT id FROM units WHERE name = ?")?;
+        if let Some(id) = query.query_row(name.clone(), |row| row.get(0)).optional()? {
+            return Ok(id);
+        }
+        self.run("INSERT INTO units (name) VALUES (?)", name)?;
+        Ok(self.transaction.last_insert_rowid())
+    }
+
+    /// Returns whether any row changed.
+    fn run(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.transaction.prepare_cached(sql)?.execute(params)? > 0)
+    }
+}

@@ -1,0 +1,169 @@
+//! The hub's database. This file opens and reads it; [`Batch`] writes what units send.
+//!
+//! A record is kept as the payload that arrived and decoded on the way out, so whatever a newer
+//! unit added to it shows once the hub is upgraded.
+
+mod batch;
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use rusqlite::{Connection, Params};
+use rusqlite_migration::M;
+
+pub use self::batch::{Batch, Cause};
+use crate::db::{self, Millis};
+use crate::wire::{Health, Info, Record, UnitName};
+
+const FILE: &str = "hub.db";
+const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
+/// Three health messages have been missed.
+const QUIET_AFTER_S: i64 = 100;
+
+pub struct Store {
+    pub(super) connection: Connection,
+}
+
+/// A record, and its place in the order of arrival.
+pub struct Stored {
+    pub seq: i64,
+    pub record: Record,
+}
+
+pub struct Unit {
+    id: i64,
+    pub name: UnitName,
+    pub presence: Presence,
+    pub heard_at: Option<Timestamp>,
+    pub info: Option<Info>,
+    pub health: Option<Health>,
+    /// Another machine is using the same name.
+    pub has_twin: bool,
+    pub records: i64,
+}
+
+impl Unit {
+    pub fn current_health(&self) -> Option<&Health> {
+        self.health.as_ref().filter(|_| self.presence == Presence::Online)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Presence {
+    Online,
+    /// The broker has not seen it leave, but its health messages have stopped.
+    Quiet,
+    Offline,
+}
+
+pub struct SetAside {
+    pub cause: Cause,
+    pub sender: String,
+    pub count: i64,
+}
+
+impl Store {
+    /// Opens the hub's database in `dir`, making both if need be.
+    pub fn create(dir: &Path) -> Result<Self> {
+        db::create_state_dir(dir)?;
+        Self::connect(&dir.join(FILE))
+    }
+
+    /// Opens the database of a hub that has run before, and may be running now.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let path = dir.join(FILE);
+        let exists = path.try_exists().with_context(|| {
+            format!("cannot read {} (run this as the hub's user)", dir.display())
+        })?;
+        ensure!(exists, "{} holds no hub database; give the hub's own --state", dir.display());
+        Self::connect(&path)
+    }
+
+    fn connect(path: &Path) -> Result<Self> {
+        let connection = db::open(path, "PRAGMA cache_size = -16384", MIGRATIONS)
+            .with_context(|| format!("cannot open the hub's database {}", path.display()))?;
+        Ok(Self { connection })
+    }
+
+    /// So that other commands can print links to the running hub.
+    pub fn remember_address(&self, address: SocketAddr) -> Result<()> {
+        if self.address().ok() != Some(address) {
+            let sql = "REPLACE INTO settings VALUES ('address', ?)";
+            self.connection.execute(sql, [address.to_string()])?;
+        }
+        Ok(())
+    }
+
+    pub fn address(&self) -> Result<SocketAddr> {
+        let sql = "SELECT value FROM settings WHERE name = 'address'";
+        Ok(self.connection.query_row(sql, [], |row| row.get::<_, String>(0))?.parse()?)
+    }
+
+    /// Up to `limit` records that arrived after `seq`, oldest first.
+    pub fn records_after(&self, seq: i64, limit: u32) -> Result<Vec<Stored>> {
+        self.records("WHERE seq > ? ORDER BY seq LIMIT ?", (seq, limit))
+    }
+
+    /// Newest first.
+    pub fn latest(&self, unit: &Unit, kind: &str, limit: u32) -> Result<Vec<Stored>> {
+        let filter = "WHERE unit = ? AND kind = ? ORDER BY at DESC, seq DESC LIMIT ?";
+        self.records(filter, (unit.id, kind, limit))
+    }
+
+    fn records(&self, filter: &str, params: impl Params) -> Result<Vec<Stored>> {
+        let sql = format!("SELECT seq, at, undated_boot NOTNULL, payload FROM records {filter}");
+        let mut query = self.connection.prepare_cached(&sql)?;
+        let stored = query.query_and_then(params, |row| {
+            let seq = row.get(0)?;
+            let mut record = Record::decode(row.get_ref(3)?.as_blob()?)
+                .with_context(|| format!("cannot read stored record {seq}"))?;
+            record.stamp.at = row.get::<_, Millis>(1)?.0;
+            record.stamp.at_uncertain = row.get(2)?;
+            Ok(Stored { seq, record })
+        })?;
+        stored.collect()
+    }
+
+    pub fn units(&self, now: Timestamp) -> Result<Vec<Unit>> {
+        let mut query = self.connection.prepare_cached("SELECT * FROM units ORDER BY name")?;
+        let is_recent = |time: Option<Millis>| {
+            time.is_some_and(|time| now.duration_since(time.0).as_secs() < QUIET_AFTER_S)
+        };
+        let units = query.query_and_then([], |row| {
+            let heard_at = row.get("heard_at")?;
+            let json = |column| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
+            Ok(Unit {
+                id: row.get("id")?,
+                name: row.get::<_, String>("name")?.parse().map_err(anyhow::Error::msg)?,
+                presence: match (row.get("online")?, is_recent(heard_at)) {
+                    (true, true) => Presence::Online,
+                    (true, false) => Presence::Quiet,
+                    (false, _) => Presence::Offline,
+                },
+                heard_at: heard_at.map(|time| time.0),
+                info: serde_json::from_str(&json("info")?).ok(),
+                health: serde_json::from_str(&json("health")?).ok(),
+                has_twin: is_recent(row.get("twin_heard_at")?),
+                records: row.get("records")?,
+            })
+        })?;
+        units.collect()
+    }
+
+    pub fn set_aside(&self) -> Result<Vec<SetAside>> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT cause, name, count(*) FROM set_aside JOIN units ON id = sender
+             GROUP BY cause, sender",
+        )?;
+        let counts = query.query_and_then([], |row| {
+            let cause = row.get::<_, String>(0)?.parse()?;
+            Ok(SetAside { cause, sender: row.get(1)?, count: row.get(2)? })
+        })?;
+        counts.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,45 @@
+//! What every page shares. Maud escapes all that is spliced in.
+
+use maud::{DOCTYPE, Markup, html};
+
+use super::sign_in::Person;
+use crate::hub::Ward;
+
+pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · gaitd" }
+                link rel="icon" href="/icon.svg";
+                link rel="stylesheet" href="/hub.css";
+                script src="/hub.js" defer {}
+            }
+            body {
+                header.bar {
+                    a.brand href="/" { img src="/icon.svg" alt="" width="28" height="28"; "gaitd" }
+                    @if ward == Ward::Simulated { span.simulated { "Simulated ward: nobody here is real" } }
+                    @if let Some(Person(name)) = person {
+                        form.person method="post" action="/logout" { span { (name) } button { "Sign out" } }
+                    }
+                }
+                p.notice #stale role="alert" hidden { "The hub is not answering, so this page may be out of date." }
+                (main)
+            }
+        }
+    }
+}
+
+/// A small card in the middle of an empty page.
+pub fn dialog(ward: Ward, title: &str, problem: Option<&str>, content: Markup) -> Markup {
+    let main = html! {
+        main.dialog.card {
+            h1 { (title) }
+            @if let Some(problem) = problem { p.notice role="alert" { (problem) } }
+            (content)
+        }
+    };
+    page(ward, title, None, main)
+}

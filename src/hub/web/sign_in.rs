@@ -1,0 +1,221 @@
+//! Signing in and out, choosing a password, and the guards in front of every other route.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use axum::Form;
+use axum::extract::{Path, Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde::Deserialize;
+use tokio::task::spawn_blocking;
+
+use super::{App, Result, layout};
+use crate::config::Name;
+use crate::hub::access::{self, KeyKind, MIN_PASSWORD_CHARS};
+
+const COOKIE: &str = "gaitd";
+const MAX_FAILURES: u32 = 10;
+const FAILURE_MEMORY: Duration = Duration::from_mins(5);
+
+/// Who is signed in. Pages find it among the request's extensions.
+#[derive(Clone)]
+pub struct Person(pub String);
+
+/// Recent wrong passwords by name. Its lock is held while a password is hashed, which also keeps
+/// a crowd of attempts from filling memory.
+#[derive(Default)]
+pub struct Attempts(HashMap<String, (u32, Instant)>);
+
+impl Attempts {
+    /// Counts the attempt as a failure until the name is cleared.
+    fn allows(&mut self, name: &str) -> bool {
+        self.0.retain(|_, (_, first)| first.elapsed() < FAILURE_MEMORY);
+        let (failures, _) = self.0.entry(name.into()).or_insert((0, Instant::now()));
+        *failures = failures.saturating_add(1);
+        *failures <= MAX_FAILURES
+    }
+}
+
+async fn holder(app: &App, kind: KeyKind, key: Option<&str>) -> Result<Option<String>> {
+    let Some(key) = key.map(String::from) else { return Ok(None) };
+    app.with_store(move |store| store.holder(kind, &key, Timestamp::now())).await
+}
+
+async fn signed_in(app: &App, jar: &CookieJar) -> Result<Option<String>> {
+    holder(app, KeyKind::SignIn, jar.get(COOKIE).map(Cookie::value)).await
+}
+
+pub async fn require_person(
+    State(app): State<App>,
+    jar: CookieJar,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let Some(name) = signed_in(&app, &jar).await? else {
+        return Ok(Redirect::to("/login").into_response());
+    };
+    request.extensions_mut().insert(Person(name));
+    Ok(next.run(request).await)
+}
+
+pub async fn require_person_or_token(
+    State(app): State<App>,
+    jar: CookieJar,
+    request: Request,
+    next: Next,
+) -> Result<Response> {
+    let token = request.headers().get(header::AUTHORIZATION).and_then(|value| {
+        let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+    });
+    if holder(&app, KeyKind::Token, token).await?.is_some()
+        || signed_in(&app, &jar).await?.is_some()
+    {
+        return Ok(next.run(request).await);
+    }
+    let advice =
+        "Sign in, or send `Authorization: Bearer TOKEN` with one from `gaitd hub token`.\n";
+    Ok((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response())
+}
+
+pub async fn form(State(app): State<App>) -> Result<Markup> {
+    sign_in_page(&app, "", None).await
+}
+
+async fn sign_in_page(app: &App, name: &str, problem: Option<&str>) -> Result<Markup> {
+    let has_users = app.with_store(|store| store.has_users()).await?;
+    let content = html! {
+        form method="post" action="/login" {
+            label { "Name" input name="name" value=(name) autocomplete="username" autocapitalize="none" required autofocus[name.is_empty()]; }
+            label { "Password" input name="password" type="password" autocomplete="current-password" required autofocus[!name.is_empty()]; }
+            button.primary { "Sign in" }
+        }
+        p.hint {
+            @if has_users { "For an account or a new password, ask whoever runs this hub for a link." }
+            @else { "Nobody has an account yet. On the hub's machine, " code { "gaitd hub invite NAME" } " prints a link that makes one." }
+        }
+    };
+    Ok(layout::dialog(app.ward, "Sign in", problem, content))
+}
+
+#[derive(Deserialize)]
+pub struct Credentials {
+    name: String,
+    password: String,
+}
+
+pub async fn submit(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Form(Credentials { name, password }): Form<Credentials>,
+) -> Result<Response> {
+    let name: String = name.trim().to_ascii_lowercase().chars().take(Name::MAX_LEN).collect();
+    let mut attempts = app.attempts.clone().lock_owned().await;
+    let (status, problem) = if attempts.allows(&name) {
+        let known = name.clone();
+        let hash = app.with_store(move |store| store.password_hash(&known)).await?;
+        let check = move || (access::is_right_password(&password, hash.as_deref()), attempts);
+        if let (true, mut attempts) = spawn_blocking(check).await? {
+            attempts.0.remove(&name);
+            return sign_in(&app, &headers, name).await;
+        }
+        (StatusCode::UNAUTHORIZED, "That name and password do not match.")
+    } else {
+        (StatusCode::TOO_MANY_REQUESTS, "Too many attempts. Try again in five minutes.")
+    };
+    Ok((status, sign_in_page(&app, &name, Some(problem)).await?).into_response())
+}
+
+async fn sign_in(app: &App, headers: &HeaderMap, name: String) -> Result<Response> {
+    let issue = move |store: &super::Store| store.issue(KeyKind::SignIn, &name, Timestamp::now());
+    Ok(enter(headers, app.with_store(issue).await?))
+}
+
+fn enter(headers: &HeaderMap, key: String) -> Response {
+    let is_https = headers.get("x-forwarded-proto").is_some_and(|protocol| protocol == "https")
+        || headers
+            .get(header::ORIGIN)
+            .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let cookie = Cookie::build((COOKIE, key)).path("/").http_only(true).secure(is_https);
+    (CookieJar::new().add(cookie.same_site(SameSite::Lax)), Redirect::to("/")).into_response()
+}
+
+/// The demo's link. A wrong key leads to the sign-in form like any other.
+pub async fn by_link(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Path(key): Path<String>,
+) -> Result<Response> {
+    Ok(match holder(&app, KeyKind::SignIn, Some(&key)).await? {
+        Some(_) => enter(&headers, key),
+        None => Redirect::to("/login").into_response(),
+    })
+}
+
+pub async fn sign_out(State(app): State<App>, jar: CookieJar) -> Result<Response> {
+    if let Some(key) = jar.get(COOKIE).map(|cookie| cookie.value().to_owned()) {
+        app.with_store(move |store| store.withdraw(&key)).await?;
+    }
+    Ok((jar.remove(Cookie::build(COOKIE).path("/")), Redirect::to("/login")).into_response())
+}
+
+pub async fn invitation(State(app): State<App>, Path(key): Path<String>) -> Result<Response> {
+    let name = holder(&app, KeyKind::Invitation, Some(&key)).await?;
+    Ok(invitation_page(&app, name, None))
+}
+
+fn invitation_page(app: &App, name: Option<String>, problem: Option<&str>) -> Response {
+    let Some(name) = name else {
+        let content = html! {
+            p { "A link works once, and for a day. Ask whoever runs this hub for another, or " a href="/login" { "sign in" } "." }
+        };
+        let page = layout::dialog(app.ward, "This link no longer works", None, content);
+        return (StatusCode::NOT_FOUND, page).into_response();
+    };
+    let content = html! {
+        form method="post" {
+            label { "Name" input value=(name) autocomplete="username" readonly; }
+            label { "Password" input name="password" type="password" autocomplete="new-password" minlength=(MIN_PASSWORD_CHARS) required autofocus; }
+            label { "Password again" input name="again" type="password" autocomplete="new-password" required; }
+            button.primary { "Save and sign in" }
+        }
+        p.hint { "Use " (MIN_PASSWORD_CHARS) " characters or more. A few unrelated words work well." }
+    };
+    let status = if problem.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+    (status, layout::dialog(app.ward, "Choose a password", problem, content)).into_response()
+}
+
+#[derive(Deserialize)]
+pub struct NewPassword {
+    password: String,
+    again: String,
+}
+
+pub async fn accept_invitation(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Path(key): Path<String>,
+    Form(NewPassword { password, again }): Form<NewPassword>,
+) -> Result<Response> {
+    // Held to the end, so that two requests cannot both use one invitation.
+    let mut attempts = app.attempts.lock().await;
+    let name = holder(&app, KeyKind::Invitation, Some(&key)).await?;
+    let problem = if password.chars().count() < MIN_PASSWORD_CHARS {
+        Some("That password is too short.")
+    } else {
+        (password != again).then_some("The two passwords differ.")
+    };
+    let (Some(name), None) = (name.clone(), problem) else {
+        return Ok(invitation_page(&app, name, problem));
+    };
+    let hash = spawn_blocking(move || access::hash_password(&password)).await??;
+    let owner = name.clone();
+    app.with_store(move |store| store.set_password(&owner, &hash)).await?;
+    attempts.0.remove(&name.to_ascii_lowercase());
+    sign_in(&app, &headers, name).await
+}

@@ -1,0 +1,172 @@
+//! The first page: each unit, what it needs, and its latest walks.
+
+use axum::Extension;
+use axum::extract::State;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use maud::{Markup, html};
+
+use super::sign_in::Person;
+use super::{App, Result, layout};
+use crate::assessment::{Assessment, Measure, rounded};
+use crate::hub::store::{Cause, Presence, SetAside, Stored, Unit};
+use crate::wire::{Stamp, Subject};
+
+const LATEST_WALKS: u32 = 5;
+const COLUMNS: [Measure; 5] = [
+    Measure::Speed,
+    Measure::Cadence,
+    Measure::StepLength,
+    Measure::DoubleSupport,
+    Measure::StepTimeSymmetry,
+];
+
+struct Card {
+    unit: Unit,
+    needs: Vec<String>,
+    walks: Vec<Stored>,
+}
+
+pub async fn page(State(app): State<App>, Extension(person): Extension<Person>) -> Result<Markup> {
+    let now = Timestamp::now();
+    let (mut cards, set_aside) = app
+        .with_store(move |store| {
+            let card = |unit| {
+                let walks = store.latest(&unit, "walk", LATEST_WALKS)?;
+                Ok(Card { needs: needs(&unit), walks, unit })
+            };
+            let cards: anyhow::Result<Vec<_>> = store.units(now)?.into_iter().map(card).collect();
+            Ok((cards?, store.set_aside()?))
+        })
+        .await?;
+    cards.sort_by_key(|card| card.needs.is_empty());
+    let trouble = app.trouble.lock().unwrap().clone();
+    let online = cards.iter().filter(|card| card.unit.presence == Presence::Online).count();
+    let records: i64 = cards.iter().map(|card| card.unit.records).sum();
+    let main = html! {
+        main data-live {
+            div.heading {
+                h1 { "Units and latest walks" }
+                p { (online) " of " (counted(cards.len() as i64, "unit")) " online · " (counted(records, "assessment")) " stored" }
+            }
+            @for trouble in [trouble.broker, trouble.store].iter().flatten() {
+                p.notice { strong { "No walks are arriving: " } (trouble) "." }
+            }
+            @for aside in &set_aside { p.notice { (explain(aside)) } }
+            @for card in &cards { (unit_card(card, now)) }
+            @if cards.is_empty() {
+                section.card.empty {
+                    h2 { "No unit has reported yet" }
+                    p { "A unit appears here as soon as " code { "gaitd run" } " reaches this hub's broker." }
+                }
+            }
+            p.hint { "A unit measures whoever walks past, staff and visitors too. A dash marks a value that was withheld." }
+        }
+    };
+    Ok(layout::page(app.ward, "Units", Some(&person), main))
+}
+
+/// What someone should do about a unit.
+fn needs(unit: &Unit) -> Vec<String> {
+    let twin = "two machines use this name; give one of them another `device`";
+    let warnings = unit.current_health().into_iter().flat_map(|health| health.warnings.clone());
+    unit.has_twin.then(|| twin.into()).into_iter().chain(warnings).collect()
+}
+
+fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
+    html! {
+        strong { "Set aside: " } (counted(*count, "message")) " from " (sender)
+        @match cause {
+            Cause::Newer => ", written by a newer gaitd. Upgrade the hub to see what is in them.",
+            Cause::OtherUnit => {
+                ", measured under another name. If that unit was renamed or cloned, "
+                code { "gaitd hub accept " (sender) } " stores them."
+            }
+            Cause::Malformed | Cause::Unidentified => " that could not be read.",
+        }
+    }
+}
+
+fn unit_card(Card { unit, needs, walks }: &Card, now: Timestamp) -> Markup {
+    html! {
+        section.card {
+            header {
+                h2 { (unit.name.device) " " span.site { (unit.name.site) } }
+                span.presence data-presence=(unit.presence) { (unit.presence) }
+                p.facts { (facts(unit, now).join(" · ")) }
+            }
+            @for need in needs { p.notice { strong { "Needs attention: " } (need) "." } }
+            @if walks.is_empty() { p.hint { "No walks yet." } } @else { (walk_table(walks, now)) }
+        }
+    }
+}
+
+fn facts(unit: &Unit, now: Timestamp) -> Vec<String> {
+    let mut facts = Vec::new();
+    if let Some(health) = unit.current_health() {
+        facts.push(format!("camera {}", health.sight.camera.replace('_', " ")));
+        let rate = health.sight.frames_per_s;
+        facts.extend((rate > 0.0).then(|| format!("{rate:.0} frames/s")));
+        facts.extend(health.temperature_c.map(|celsius| format!("{celsius:.0} °C")));
+        facts.extend((health.outbox_depth > 0).then(|| format!("{} to send", health.outbox_depth)));
+    } else {
+        facts.extend(unit.heard_at.map(|at| format!("last heard {}", local(at, now))));
+    }
+    if let Some(info) = &unit.info {
+        facts.extend(info.calibration.is_none().then(|| "no floor marks".into()));
+        facts.push(format!("gaitd {}", info.version));
+    }
+    facts
+}
+
+fn walk_table(walks: &[Stored], now: Timestamp) -> Markup {
+    html! {
+        div.scrolls { table {
+            thead { tr {
+                th scope="col" { "Walk" }
+                @for measure in COLUMNS { th scope="col" { (measure.label()) small { (measure.unit()) } } }
+                th scope="col" { "Steps" }
+                th scope="col" { "View" }
+            } }
+            tbody { @for Stored { record, .. } in walks {
+                @let Subject::Walk(walk) = &record.subject;
+                tr {
+                    th scope="row" { (date(&record.stamp, now)) }
+                    @for measure in COLUMNS { (cell(walk, measure)) }
+                    td { (walk.steps.len()) }
+                    td { (walk.view) }
+                }
+            } }
+        } }
+    }
+}
+
+fn cell(walk: &Assessment, measure: Measure) -> Markup {
+    // The last stored digit is below what a camera can tell.
+    let decimals = usize::from(measure.decimals().saturating_sub(1));
+    let why = walk.withheld.get(&measure).map(|reason| format!("Withheld: {reason}"));
+    html! {
+        @match walk.measures.get(&measure) {
+            Some(&value) => td { (format!("{:.decimals$}", rounded(value, decimals as u8))) },
+            None => td.withheld title=[why] { "–" },
+        }
+    }
+}
+
+fn date(stamp: &Stamp, now: Timestamp) -> Markup {
+    html! {
+        time datetime=(stamp.at) { (local(stamp.at, now)) }
+        @if stamp.at_uncertain { small { "date uncertain" } }
+    }
+}
+
+fn local(at: Timestamp, now: Timestamp) -> String {
+    let zone = TimeZone::system();
+    let at = zone.to_datetime(at);
+    let is_today = at.date() == zone.to_datetime(now).date();
+    at.strftime(if is_today { "today %H:%M:%S" } else { "%-d %b %Y, %H:%M" }).to_string()
+}
+
+fn counted(count: i64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,114 @@
+//! Checks commands before they are carried out, and answers each.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use crate::wire::{Action, Command, Message, Reply};
+
+const MAX_BYTES: usize = 4096;
+const MAX_ID_BYTES: usize = 64;
+/// Also what stops a unit whose clock is at 1970 from taking every old command for new.
+const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(10);
+const REMEMBERED: usize = 256;
+
+#[derive(Default)]
+pub struct Commands {
+    /// To commands that were carried out, since MQTT may deliver one twice.
+    replies: VecDeque<Reply>,
+}
+
+impl Commands {
+    /// `act` returns the reply's text, for success or for refusal.
+    pub fn answer(
+        &mut self,
+        message: &Message,
+        now: Timestamp,
+        act: impl FnOnce(Action) -> Result<String, String>,
+    ) -> Reply {
+        let json = parse(&message.payload);
+        let id = json.as_ref().ok().and_then(|json| json.get("id")?.as_str());
+        let id = id.filter(|id| id.len() <= MAX_ID_BYTES).map(String::from);
+        if let Some(reply) = self.replies.iter().find(|reply| reply.id == id) {
+            return reply.clone();
+        }
+        let action = json.and_then(|json| check(json, message.retained, now));
+        let is_valid = action.is_ok();
+        let outcome = action.and_then(act);
+        let reply = Reply { id, ok: outcome.is_ok(), message: outcome.unwrap_or_else(|why| why) };
+        if is_valid {
+            self.replies.push_front(reply.clone());
+            self.replies.truncate(REMEMBERED);
+        }
+        reply
+    }
+}
+
+fn parse(payload: &[u8]) -> Result<Value, String> {
+    if payload.len() > MAX_BYTES {
+        return Err(format!("a command is at most {MAX_BYTES} bytes"));
+    }
+    serde_json::from_slice(payload).map_err(|error| format!("not JSON: {error}"))
+}
+
+fn check(json: Value, retained: bool, now: Timestamp) -> Result<Action, String> {
+    let Command { id, expires_at, action } =
+        serde_json::from_value(json).map_err(|error| format!("not a command: {error}"))?;
+    if id.len() > MAX_ID_BYTES {
+        Err(format!("an id is at most {MAX_ID_BYTES} bytes"))
+    } else if retained {
+        Err("it was retained, and would be repeated at every connection; clear it".into())
+    } else if expires_at <= now {
+        Err(format!("it expired at {expires_at}, and the unit's time is {now}"))
+    } else if now.duration_until(expires_at) > LONGEST_LIFE {
+        Err(format!("it must expire within {LONGEST_LIFE:#} of the unit's time, which is {now}"))
+    } else {
+        Ok(action)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+    const RESTART: &str =
+        r#"{"id": "a", "expires_at": "2027-01-15T08:00:30Z", "command": "restart"}"#;
+
+    fn message(text: &str, retained: bool) -> Message {
+        Message { topic: String::new(), payload: text.into(), retained }
+    }
+
+    #[test]
+    fn a_command_that_arrives_twice_is_carried_out_once_and_answered_twice() {
+        let (mut commands, mut actions) = (Commands::default(), Vec::new());
+        for _ in 0..2 {
+            let reply = commands.answer(&message(RESTART, false), NOW, |action| {
+                actions.push(action);
+                Ok("done".into())
+            });
+            assert_eq!(reply, Reply { id: Some("a".into()), ok: true, message: "done".into() });
+        }
+        assert_eq!(actions, [Action::Restart {}]);
+    }
+
+    #[test]
+    fn a_bad_command_is_answered_with_the_reason_and_not_carried_out() {
+        let changed = |from, to| message(&RESTART.replace(from, to), false);
+        for (message, now, reason) in [
+            (changed("08:00:30", "07:59:59"), NOW, "it expired at"),
+            (message(RESTART, false), Timestamp::UNIX_EPOCH, "must expire within 10m"),
+            (message(RESTART, true), NOW, "retained"),
+            (changed("expires_at", "expiry"), NOW, "missing field `expires_at`"),
+            (changed("restart", "reboot"), NOW, "unknown variant `reboot`"),
+            (changed("}", r#", "force": true}"#), NOW, "unknown field `force`"),
+            (changed(r#""restart""#, r#""set", "mode": "off""#), NOW, "unknown variant `off`"),
+            (changed("}", ""), NOW, "not JSON"),
+            (message(&"[".repeat(5000), false), NOW, "at most 4096 bytes"),
+        ] {
+            let reply = Commands::default().answer(&message, now, |_| panic!("carried out"));
+            assert!(!reply.ok && reply.message.contains(reason), "{reply:?}");
+        }
+    }
+}
