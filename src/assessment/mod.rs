@@ -2,6 +2,7 @@
 
 mod measure;
 mod reason;
+mod timed;
 
 use std::collections::BTreeMap;
 
@@ -9,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::measure::Measure;
 pub use self::reason::Reason;
+pub use self::timed::{
+    CHAIR_RISES, NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, TugPhases,
+};
 pub use crate::pose::Side;
 
 /// A longer walk is split, so that a payload has a fixed largest size.
@@ -27,6 +31,7 @@ pub type WalkId = uuid::Uuid;
 pub enum Finding {
     Walk(Box<Assessment>),
     Refusal(Refusal),
+    Test(Box<TimedTest>),
 }
 
 impl Finding {
@@ -34,6 +39,7 @@ impl Finding {
         match self {
             Self::Walk(walk) => walk.start_s,
             Self::Refusal(refusal) => refusal.start_s,
+            Self::Test(test) => test.start_s,
         }
     }
 }

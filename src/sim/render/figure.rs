@@ -160,7 +160,7 @@ fn skirt(mesh: &mut Mesh, skeleton: &Skeleton, colour: Colour, hem: f64) {
     let [forward, left] = [Vector::x(), Vector::y()].map(|axis| skeleton.pelvis * axis);
     let rings = [-0.35, 0.0, 0.35, 0.7, 1.0, hem].map(|at| {
         let [a, b] = skeleton.legs.map(|leg| along(&leg, at));
-        let (apart, slack) = ((a - b) / 2.0, if at < 0.0 { 0.7 } else { 1.0 });
+        let (apart, slack) = ((a - b) / 2.0, if at < 0.0 { 0.4 } else { 1.0 });
         let spread = apart.dot(&forward);
         let axes = [
             forward * (spread.abs() + 0.135 * size * slack)
