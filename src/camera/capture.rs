@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::live::Live;
-use super::{Control, MAX_SIDE_PX, Orientation, Source, State, VideoFile};
+use super::{Control, Orientation, Source, State, VideoFile};
 use crate::frame::Frame;
+use crate::{config, sim};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -19,7 +20,22 @@ pub struct Settings {
 
 impl Settings {
     pub fn new(source: Source) -> Self {
-        Self { source, orientation: Orientation::default(), size: [1280, 720], rate_hz: 30 }
+        Self::with(source, &config::Camera::default())
+    }
+
+    pub fn from_config(camera: &config::Camera) -> Result<Self> {
+        let source =
+            camera.source.as_ref().map_or(Ok(Source::Auto), |text| text.expose().parse())?;
+        Ok(Self::with(source, camera))
+    }
+
+    fn with(source: Source, camera: &config::Camera) -> Self {
+        Self {
+            source,
+            orientation: Orientation { rotate: camera.rotate, mirror: camera.mirror },
+            size: [camera.width, camera.height].map(|side| side as usize & !1),
+            rate_hz: camera.fps,
+        }
     }
 }
 
@@ -45,7 +61,7 @@ pub struct Capture {
 enum Supply {
     Live,
     File(Box<VideoFile>),
-    Replay { render: Box<dyn FnMut(&mut Frame) -> bool + Send>, due: Option<Instant> },
+    Replay { frames: Box<dyn Iterator<Item = Frame> + Send>, due: Option<Instant> },
 }
 
 impl Capture {
@@ -56,17 +72,12 @@ impl Capture {
     /// Nothing is opened before the first call of [`Self::next`], so that the privacy switch can
     /// be read first.
     pub fn start(settings: &Settings) -> Result<Self> {
-        ensure!(
-            settings.size.iter().all(|side| (64..=MAX_SIDE_PX).contains(side) && side % 2 == 0),
-            "the camera's width and height must be even numbers from 64 to {MAX_SIDE_PX}"
-        );
-        ensure!((10..=240).contains(&settings.rate_hz), "the camera's rate must be from 10 to 240");
         match &settings.source {
             Source::File(path) => {
                 let video = VideoFile::open(path, settings.orientation)?;
                 Ok(Self::recording(Supply::File(video.into())))
             }
-            Source::Simulated => bail!("this build has no simulated camera"),
+            Source::Simulated => Ok(Self::replay(sim::Passes::new(0), true)),
             Source::Device(_) if !cfg!(feature = "v4l2") => {
                 bail!(
                     "this build reads no V4L2 cameras; install the package, or build with `--features v4l2`"
@@ -84,9 +95,9 @@ impl Capture {
         }
     }
 
-    /// Plays what `render` draws, until it returns false; if `paced`, no faster than real time.
-    pub fn replay(render: impl FnMut(&mut Frame) -> bool + Send + 'static, paced: bool) -> Self {
-        Self::recording(Supply::Replay { render: Box::new(render), due: paced.then(Instant::now) })
+    /// Plays frames as they are made; if `paced`, no faster than real time.
+    pub fn replay(frames: impl Iterator<Item = Frame> + Send + 'static, paced: bool) -> Self {
+        Self::recording(Supply::Replay { frames: Box::new(frames), due: paced.then(Instant::now) })
     }
 
     fn live(run: impl FnOnce(Control) + Send + 'static) -> Result<Self> {
@@ -135,18 +146,16 @@ impl Capture {
         let played = match &mut self.supply {
             Supply::Live => return Ok(Event::Idle),
             Supply::File(video) => video.next_frame()?,
-            Supply::Replay { render, due } => {
-                let before_s = self.frame.time_s;
-                let more = render(&mut self.frame);
+            Supply::Replay { frames, due } => frames.next().map(|frame| {
                 if let Some(due) = due {
+                    let interval_s = (frame.time_s - self.frame.time_s).clamp(0.0, 1.0);
                     // Time that was lost is not made up for.
-                    let interval =
-                        Duration::from_secs_f64((self.frame.time_s - before_s).clamp(0.0, 1.0));
-                    *due = (*due + interval).max(Instant::now());
+                    *due = (*due + Duration::from_secs_f64(interval_s)).max(Instant::now());
                     std::thread::sleep(due.saturating_duration_since(Instant::now()));
                 }
-                more.then_some(&self.frame)
-            }
+                self.frame = frame;
+                &self.frame
+            }),
         };
         let mut inner = self.control.lock();
         inner.device_open = played.is_some();
@@ -292,14 +301,13 @@ mod tests {
 
     #[test]
     fn a_replay_loses_no_frame_and_waits_while_it_is_not_wanted() {
-        let mut drawn = 0;
-        let render = move |frame: &mut Frame| {
-            drawn += 1;
-            frame.bytes_mut().fill(drawn);
-            frame.time_s = f64::from(drawn);
-            drawn <= 2
-        };
-        let mut capture = Capture::replay(render, false);
+        let frames = [1, 2].map(|shade| {
+            let mut frame = Frame::black(2, 2);
+            frame.bytes_mut().fill(shade);
+            frame.time_s = f64::from(shade);
+            frame
+        });
+        let mut capture = Capture::replay(frames.into_iter(), false);
         assert_eq!(shade(&mut capture), Some(1));
         capture.control().set_wanted(false);
         assert_eq!(shade(&mut capture), None);

@@ -28,11 +28,13 @@ mod webcam;
 
 pub use capture::{Capture, Event, Settings};
 pub use control::Control;
-pub use orientation::{Orientation, Rotation};
+pub use orientation::Orientation;
 pub use source::Source;
 pub use status::{State, Status};
 pub use video_file::VideoFile;
 pub use video_writer::VideoWriter;
+
+pub use crate::config::Rotation;
 
 /// 4K in any shape that phones record. Beyond it, one frame takes more memory than a unit has.
 pub const MAX_SIDE_PX: usize = 4096;

@@ -1,49 +1,7 @@
 //! Turns the picture of a camera that is mounted sideways, upside down or mirrored.
 
-use serde::{Deserialize, Serialize};
-
+use crate::config::Rotation;
 use crate::frame::Frame;
-
-/// Clockwise. Parses from, and is stored as, its degrees.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "u16", into = "u16")]
-pub enum Rotation {
-    #[default]
-    None = 0,
-    Quarter = 90,
-    Half = 180,
-    ThreeQuarters = 270,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("the rotation must be 0, 90, 180 or 270 degrees, clockwise")]
-pub struct BadRotation;
-
-impl Rotation {
-    pub const ALL: [Self; 4] = [Self::None, Self::Quarter, Self::Half, Self::ThreeQuarters];
-}
-
-impl TryFrom<u16> for Rotation {
-    type Error = BadRotation;
-
-    fn try_from(degrees: u16) -> Result<Self, BadRotation> {
-        Self::ALL.into_iter().find(|&rotation| rotation as u16 == degrees).ok_or(BadRotation)
-    }
-}
-
-impl From<Rotation> for u16 {
-    fn from(rotation: Rotation) -> Self {
-        rotation as Self
-    }
-}
-
-impl std::str::FromStr for Rotation {
-    type Err = BadRotation;
-
-    fn from_str(text: &str) -> Result<Self, BadRotation> {
-        text.parse::<u16>().map_err(|_| BadRotation)?.try_into()
-    }
-}
 
 /// The picture is rotated first; `mirror` then swaps the upright picture's left and right.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

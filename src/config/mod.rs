@@ -1,5 +1,6 @@
 //! The configuration file of a unit or a hub. `board/gaitd.toml` shows every key.
 
+mod hardware;
 mod values;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::hardware::{Board, Camera, Rotation};
 use self::values::between;
 pub use self::values::{BrokerUrl, Name, Secret, socket_address};
 
@@ -21,6 +23,7 @@ pub struct Config {
     pub broker: Broker,
     pub unit: Unit,
     pub camera: Camera,
+    pub board: Board,
     pub hub: Hub,
 }
 
@@ -92,15 +95,6 @@ impl Default for Unit {
 pub enum Mode {
     Continuous,
     OnRequest,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Camera {
-    /// An RTSP address may hold a password.
-    pub source: Option<Secret>,
-    /// The camera file, with the floor marks.
-    pub file: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]

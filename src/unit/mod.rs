@@ -1,3 +1,4 @@
+pub mod board;
 pub mod calendar;
 pub mod commands;
 pub mod delivery;

@@ -2,3 +2,7 @@
 
 mod clips;
 mod files;
+mod rtsp;
+#[cfg(feature = "v4l2")]
+mod v4l2;
+mod watching;
