@@ -5,11 +5,19 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
+
+/// A higher schema version is damage, not the work of a later release.
+const MOST_MIGRATIONS: i64 = 255;
+
+/// Damage that SQLite itself does not report as an error.
+#[derive(Debug, thiserror::Error)]
+#[error("its contents fail their checks")]
+pub struct Damaged;
 
 /// Makes the state directory, for its owner alone: it holds health data.
 pub fn create_state_dir(dir: &Path) -> Result<()> {
@@ -27,12 +35,17 @@ pub fn open(path: &Path, pragmas: &str, migrations: &[M]) -> Result<Connection> 
     if !path.exists() {
         OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     }
+    // SQLite would delete the log of a file that has been emptied, and the last commits with it.
+    let size = |path: &Path| path.metadata().map_or(0, |about| about.len());
+    ensure!(size(path) > 0 || size(Path::new(&format!("{}-wal", path.display()))) == 0, Damaged);
     let mut connection = Connection::open(path)?;
     connection.execute_batch(pragmas)?;
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
          PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;",
     )?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!((0..=MOST_MIGRATIONS).contains(&version), Damaged);
     match Migrations::from_slice(migrations).to_latest(&mut connection) {
         Ok(()) => Ok(connection),
         Err(rusqlite_migration::Error::MigrationDefinition(

@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
+use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
+use crate::assessment::TestKind;
 use crate::clock::{Clock, System};
 use crate::config::Mode;
 use crate::wire::{
@@ -33,6 +35,13 @@ enum Request {
         #[arg(long, default_value_t = 120)]
         seconds: u32,
     },
+    /// Count down to "go", and time a test from it; the result goes to the hub
+    Test {
+        test: TestKind,
+        /// Seconds until "go"
+        #[arg(long, default_value_t = 5, value_parser = 1..=60)]
+        countdown: i64,
+    },
     /// Measure continuously, or only on request
     Mode { mode: Mode },
     /// Send again the delivered walks that the unit still has
@@ -45,6 +54,10 @@ impl Request {
     fn action(&self) -> Action {
         match *self {
             Self::Measure { seconds } => Action::Measure { duration_s: seconds },
+            Self::Test { test, countdown } => {
+                let go_at = System.wall() + SignedDuration::from_secs(countdown);
+                Action::TimedTest { test, go_at: Some(go_at) }
+            }
             Self::Mode { mode } => Action::Set { mode },
             Self::Resend => Action::Resend {},
             Self::Restart => Action::Restart {},
@@ -60,23 +73,20 @@ impl CommandArgs {
         let session = Session { role: "command", subscriptions, status_topic: None };
         let (sender, events) = mpsc::channel();
         let link = Link::open(broker, session, move |event| drop(sender.send(event)));
-        let mut deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + PATIENCE;
+        let command =
+            Command { id, expires_at: System.wall() + PATIENCE, action: self.request.action() };
         let reply = loop {
             let event = events.recv_timeout(deadline.saturating_duration_since(Instant::now()));
             match event
                 .ok()
                 .with_context(|| format!("{unit} did not reply; check that it is online"))?
             {
-                LinkEvent::Up => {
-                    deadline = Instant::now() + PATIENCE;
-                    let (expires_at, action) = (System.wall() + PATIENCE, self.request.action());
-                    let command = Command { id: id.clone(), expires_at, action };
-                    link.publish(Topic::Command.of(unit), wire::to_json(&command));
-                }
+                LinkEvent::Up => link.publish(Topic::Command.of(unit), wire::to_json(&command)),
                 LinkEvent::Down(cause) => bail!(cause),
                 LinkEvent::Message(message) => {
                     if let Ok(reply) = serde_json::from_slice::<Reply>(&message.payload)
-                        && reply.id.as_ref() == Some(&id)
+                        && reply.id.as_ref() == Some(&command.id)
                     {
                         break reply;
                     }
@@ -84,6 +94,29 @@ impl CommandArgs {
             }
         };
         ensure!(reply.ok, "{unit} refused: {}", reply.message);
-        Ok(writeln!(std::io::stdout(), "{}", reply.message)?)
+        writeln!(std::io::stdout(), "{}", reply.message)?;
+        match command.action {
+            Action::TimedTest { go_at: Some(go_at), .. } => count_down(go_at),
+            _ => Ok(()),
+        }
     }
+}
+
+/// Whoever reads this says "go" when the unit's clock starts.
+fn count_down(go_at: Timestamp) -> Result<()> {
+    let left = || System.wall().duration_until(go_at);
+    ensure!(
+        !left().is_negative(),
+        "the reply came after \"go\"; let this test run out, and repeat it"
+    );
+    for second in (0..=left().as_secs()).rev() {
+        std::thread::sleep(
+            (left() - SignedDuration::from_secs(second)).try_into().unwrap_or_default(),
+        );
+        match second {
+            0 => writeln!(std::io::stdout(), "Go!")?,
+            _ => writeln!(std::io::stdout(), "{second}")?,
+        }
+    }
+    Ok(())
 }

@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 
 use super::fhir;
 use super::store::Store;
-use crate::assessment::Measure;
+use crate::assessment::{Measure, Outcome};
 use crate::wire::{Record, Subject};
 
 /// Read at a time, so that an export neither fills memory nor holds up the database's upkeep.
@@ -66,7 +66,7 @@ fn csv_heading() -> Vec<String> {
     let first =
         ["id", "site", "device", "at", "at_uncertain", "kind", "duration_s", "view", "steps"];
     let names = first.into_iter().chain(Measure::iter().map(Measure::name));
-    names.chain(["withheld"]).map(String::from).collect()
+    names.chain(["started_by", "stopped_by", "withheld"]).map(String::from).collect()
 }
 
 /// No cell can pass for a formula: names start with a letter or digit, and the rest is ours.
@@ -85,7 +85,23 @@ fn csv_row(Record { subject, unit, stamp }: &Record) -> Vec<String> {
             let cell = |measure| walk.measures.get(&measure).map(f64::to_string);
             row.extend(Measure::iter().map(cell).map(Option::unwrap_or_default));
             let reasons = walk.withheld.iter().map(|(m, reason)| format!("{}: {reason}", m.name()));
-            row.push(reasons.collect::<Vec<_>>().join("; "));
+            row.extend([String::new(), String::new(), reasons.collect::<Vec<_>>().join("; ")]);
+        }
+        // Its speed is not put among the walks': a standing start makes it another measure.
+        Subject::Test(test) => {
+            let (duration, last) = match &test.outcome {
+                Outcome::Timed(timing) => {
+                    let [start, stop] =
+                        [timing.started_by, timing.stopped_by].map(|by| by.label().into());
+                    (timing.duration_s.to_string(), [start, stop, String::new()])
+                }
+                Outcome::NotTimed { not_timed } => (
+                    String::new(),
+                    [String::new(), String::new(), format!("duration_s: {not_timed}")],
+                ),
+            };
+            row.extend([test.test.to_string(), duration]);
+            row.extend(std::iter::repeat_n(String::new(), 2 + Measure::iter().len()).chain(last));
         }
     }
     row

@@ -2,9 +2,10 @@
 //!
 //! They are `preliminary` and have no `subject`: nobody has confirmed whose walk it was.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::assessment::{Assessment, Measure};
+use crate::assessment::{Assessment, Measure, Outcome, TestKind, TimedTest};
 use crate::wire::{Record, Subject};
 
 /// For what has no confirmed code in SNOMED CT or LOINC. Its codes are the keys of our JSON.
@@ -32,14 +33,36 @@ fn observation(Record { subject, unit, stamp }: &Record) -> Value {
     } else {
         observation["effectiveDateTime"] = json!(stamp.at);
     }
-    let (code, components) = match subject {
-        Subject::Walk(walk) => (concept("walk", "Walk", None), measures(walk)),
+    let findings = match subject {
+        Subject::Walk(walk) => {
+            json!({"code": concept("walk", "Walk", None), "component": measures(walk)})
+        }
+        Subject::Test(test) => timed_test(test),
     };
-    observation["code"] = code;
-    if !components.is_empty() {
-        observation["component"] = components.into();
+    for (key, value) in findings.as_object().into_iter().flatten() {
+        observation[key] = value.clone();
     }
     observation
+}
+
+fn timed_test(TimedTest { test, outcome, .. }: &TimedTest) -> Value {
+    let standard = (*test == TestKind::Tug).then_some(("http://loinc.org", "89423-8"));
+    let code = concept(&test.to_string(), test.label(), standard);
+    match outcome {
+        Outcome::Timed(timing) => {
+            let (start, stop) = (timing.started_by.label(), timing.stopped_by.label());
+            let method = json!({"text": format!("Timed by camera, from {start} to {stop}")});
+            json!({"code": code, "valueQuantity": quantity(timing.duration_s, "s"), "method": method})
+        }
+        Outcome::NotTimed { not_timed } => absent(code, not_timed),
+    }
+}
+
+fn absent(code: Value, reason: impl Serialize) -> Value {
+    json!({"code": code, "dataAbsentReason": {"text": reason, "coding": [{
+        "system": "http://terminology.hl7.org/CodeSystem/data-absent-reason",
+        "code": "unknown",
+    }]}})
 }
 
 fn measures(walk: &Assessment) -> Vec<Value> {
@@ -51,12 +74,7 @@ fn measures(walk: &Assessment) -> Vec<Value> {
     let measured = walk.measures.iter().map(|(&measure, &value)| {
         json!({"code": code(measure), "valueQuantity": quantity(value, measure.unit())})
     });
-    let withheld = walk.withheld.iter().map(|(&measure, reason)| {
-        json!({"code": code(measure), "dataAbsentReason": {"text": reason, "coding": [{
-            "system": "http://terminology.hl7.org/CodeSystem/data-absent-reason",
-            "code": "not-performed",
-        }]}})
-    });
+    let withheld = walk.withheld.iter().map(|(&measure, reason)| absent(code(measure), reason));
     measured.chain(withheld).collect()
 }
 

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use crate::assessment::WalkId;
 use crate::wire::{Action, Command, Message, Reply};
 
 const MAX_BYTES: usize = 4096;
@@ -13,6 +14,18 @@ const MAX_ID_BYTES: usize = 64;
 const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(10);
 const REMEMBERED: usize = 256;
 
+/// What came of a command that was carried out.
+pub struct Done {
+    pub message: String,
+    pub record: Option<WalkId>,
+}
+
+impl<T: Into<String>> From<T> for Done {
+    fn from(message: T) -> Self {
+        Self { message: message.into(), record: None }
+    }
+}
+
 #[derive(Default)]
 pub struct Commands {
     /// To commands that were carried out, since MQTT may deliver one twice.
@@ -20,12 +33,12 @@ pub struct Commands {
 }
 
 impl Commands {
-    /// `act` returns the reply's text, for success or for refusal.
+    /// `act` may still refuse, with the reason.
     pub fn answer(
         &mut self,
         message: &Message,
         now: Timestamp,
-        act: impl FnOnce(Action) -> Result<String, String>,
+        act: impl FnOnce(Action) -> Result<Done, String>,
     ) -> Reply {
         let json = parse(&message.payload);
         let id = json.as_ref().ok().and_then(|json| json.get("id")?.as_str());
@@ -35,8 +48,10 @@ impl Commands {
         }
         let action = json.and_then(|json| check(json, message.retained, now));
         let is_valid = action.is_ok();
-        let outcome = action.and_then(act);
-        let reply = Reply { id, ok: outcome.is_ok(), message: outcome.unwrap_or_else(|why| why) };
+        let reply = match action.and_then(act) {
+            Ok(Done { message, record }) => Reply { id, ok: true, message, record },
+            Err(message) => Reply { id, ok: false, message, record: None },
+        };
         if is_valid {
             self.replies.push_front(reply.clone());
             self.replies.truncate(REMEMBERED);
@@ -88,7 +103,7 @@ mod tests {
                 actions.push(action);
                 Ok("done".into())
             });
-            assert_eq!(reply, Reply { id: Some("a".into()), ok: true, message: "done".into() });
+            assert_eq!((reply.id.as_deref(), reply.ok, &*reply.message), (Some("a"), true, "done"));
         }
         assert_eq!(actions, [Action::Restart {}]);
     }

@@ -138,7 +138,7 @@ struct Keeper<F> {
 
 impl<F: FnMut(LinkEvent)> Keeper<F> {
     fn run(mut self) {
-        let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(15));
+        let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(15));
         let mut last_logged = String::new();
         loop {
             let began = Instant::now();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::assessment::WalkId;
+use crate::assessment::{TestKind, WalkId};
 use crate::clock::{BootId, Uptime};
 use crate::config::Mode;
 
@@ -108,6 +108,11 @@ pub enum Action {
     Set {
         mode: Mode,
     },
+    /// Without `go_at`, "go" is the moment at which the command arrives.
+    TimedTest {
+        test: TestKind,
+        go_at: Option<Timestamp>,
+    },
     /// Sends the receipted records that the unit still has.
     Resend {},
     Restart {},
@@ -119,6 +124,9 @@ pub struct Reply {
     pub id: Option<String>,
     pub ok: bool,
     pub message: String,
+    /// The id that a timed test's result will have.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub record: Option<WalkId>,
 }
 
 pub fn to_json(message: &impl Serialize) -> Vec<u8> {

@@ -45,6 +45,27 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
     }
 }
 
+/// Every optional part is filled in, which no real test's is.
+pub fn timed_test(seed: u64) -> TimedTest {
+    let timing = Timing {
+        duration_s: 11.234,
+        started_by: Trigger::Go,
+        stopped_by: Trigger::Seated,
+        rises_s: [101.5, 103.001].into(),
+        to_fifth_stand_s: Some(10.5),
+        phases_s: Some(TugPhases {
+            rise: 1.5,
+            walk_out: 3.0,
+            turn: 1.734,
+            walk_back: 2.9,
+            sit: 2.1,
+        }),
+        speed_m_s: Some(0.987),
+    };
+    let (id, outcome) = (Uuid::from_u64_pair(1, seed), Outcome::Timed(timing));
+    TimedTest { id, test: TestKind::Tug, start_s: 100.0, end_s: 111.234, outcome }
+}
+
 pub fn record(seed: u64) -> Record {
     Record {
         subject: Subject::Walk(walk(seed, 12).into()),

@@ -8,11 +8,12 @@ use maud::{Markup, html};
 
 use super::sign_in::Person;
 use super::{App, Result, layout};
-use crate::assessment::{Assessment, Measure, rounded};
+use crate::assessment::{Assessment, Measure, Outcome, rounded};
 use crate::hub::store::{Cause, Presence, SetAside, Stored, Unit};
 use crate::wire::{Stamp, Subject};
 
 const LATEST_WALKS: u32 = 5;
+const LATEST_TESTS: u32 = 3;
 const COLUMNS: [Measure; 5] = [
     Measure::Speed,
     Measure::Cadence,
@@ -25,6 +26,7 @@ struct Card {
     unit: Unit,
     needs: Vec<String>,
     walks: Vec<Stored>,
+    tests: Vec<Stored>,
 }
 
 pub async fn page(State(app): State<App>, Extension(person): Extension<Person>) -> Result<Markup> {
@@ -33,7 +35,8 @@ pub async fn page(State(app): State<App>, Extension(person): Extension<Person>) 
         .with_store(move |store| {
             let card = |unit| {
                 let walks = store.latest(&unit, "walk", LATEST_WALKS)?;
-                Ok(Card { needs: needs(&unit), walks, unit })
+                let tests = store.latest(&unit, "test", LATEST_TESTS)?;
+                Ok(Card { needs: needs(&unit), walks, tests, unit })
             };
             let cards: anyhow::Result<Vec<_>> = store.units(now)?.into_iter().map(card).collect();
             Ok((cards?, store.set_aside()?))
@@ -87,7 +90,7 @@ fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
     }
 }
 
-fn unit_card(Card { unit, needs, walks }: &Card, now: Timestamp) -> Markup {
+fn unit_card(Card { unit, needs, walks, tests }: &Card, now: Timestamp) -> Markup {
     html! {
         section.card {
             header {
@@ -97,6 +100,7 @@ fn unit_card(Card { unit, needs, walks }: &Card, now: Timestamp) -> Markup {
             }
             @for need in needs { p.notice { strong { "Needs attention: " } (need) "." } }
             @if walks.is_empty() { p.hint { "No walks yet." } } @else { (walk_table(walks, now)) }
+            @if !tests.is_empty() { (test_table(tests, now)) }
         }
     }
 }
@@ -121,7 +125,7 @@ fn facts(unit: &Unit, now: Timestamp) -> Vec<String> {
 
 fn walk_table(walks: &[Stored], now: Timestamp) -> Markup {
     html! {
-        div.scrolls { table {
+        div.scrolls { table.walks {
             thead { tr {
                 th scope="col" { "Walk" }
                 @for measure in COLUMNS { th scope="col" { (measure.label()) small { (measure.unit()) } } }
@@ -129,15 +133,35 @@ fn walk_table(walks: &[Stored], now: Timestamp) -> Markup {
                 th scope="col" { "View" }
             } }
             tbody { @for Stored { record, .. } in walks {
-                @let Subject::Walk(walk) = &record.subject;
-                tr {
+                @if let Subject::Walk(walk) = &record.subject { tr {
                     th scope="row" { (date(&record.stamp, now)) }
                     @for measure in COLUMNS { (cell(walk, measure)) }
                     td { (walk.steps.len()) }
                     td { (walk.view) }
-                }
+                } }
             } }
         } }
+    }
+}
+
+fn test_table(tests: &[Stored], now: Timestamp) -> Markup {
+    html! {
+        table.tests {
+            thead { tr { @for title in ["Timed test", "Kind", "Result"] { th scope="col" { (title) } } } }
+            tbody { @for Stored { record, .. } in tests {
+                @if let Subject::Test(test) = &record.subject { tr {
+                    th scope="row" { (date(&record.stamp, now)) }
+                    td { (test.test.label()) }
+                    @match &test.outcome {
+                        Outcome::Timed(timing) => td {
+                            strong { (format!("{:.1} s", timing.duration_s)) }
+                            small { "from " (timing.started_by.label()) " to " (timing.stopped_by.label()) }
+                        },
+                        Outcome::NotTimed { not_timed } => td.withheld { "Not timed: " (not_timed) },
+                    }
+                } }
+            } }
+        }
     }
 }
 

@@ -18,10 +18,10 @@ use jiff::Timestamp;
 use rusqlite::ErrorCode;
 use tracing::{error, info};
 
-use self::table::{Damaged, Table};
+use self::table::Table;
 use crate::assessment::WalkId;
 use crate::clock::BootId;
-use crate::db;
+use crate::db::{self, Damaged};
 use crate::wire::payload;
 
 const FILE: &str = "outbox.db";
@@ -291,9 +291,15 @@ impl Outbox {
     }
 }
 
+/// Damage shows in many ways, so this is whatever the machine around the file cannot explain.
 fn is_damage(error: &anyhow::Error) -> bool {
-    use ErrorCode::{DatabaseCorrupt, NotADatabase};
-    error.is::<Damaged>() || matches!(db::error_code(error), Some(DatabaseCorrupt | NotADatabase))
+    use ErrorCode::*;
+    let is_the_machine = matches!(
+        db::error_code(error),
+        Some(DiskFull | SystemIoFailure | CannotOpen | PermissionDenied | ReadOnly | OutOfMemory)
+            | Some(DatabaseBusy | DatabaseLocked | FileLockingProtocolFailed)
+    );
+    error.is::<Damaged>() || error.is::<rusqlite::Error>() && !is_the_machine
 }
 
 fn is_disk_failure(error: &anyhow::Error) -> bool {

@@ -10,7 +10,7 @@ use rusqlite_migration::M;
 use super::{Entry, seal};
 use crate::assessment::WalkId;
 use crate::clock::BootId;
-use crate::db::{self, Millis};
+use crate::db::{self, Damaged, Millis};
 
 /// Holds seven of the largest payloads with little waste, and never splits one, so that
 /// [`seal::carve`] finds each in one piece.
@@ -28,11 +28,6 @@ const MIGRATIONS: &[M] = &[M::up(
      CREATE INDEX records_by_receipt ON records (receipted_at, seq, size);
      CREATE TABLE boots (id BLOB PRIMARY KEY, started_at INTEGER NOT NULL) STRICT;",
 )];
-
-/// What SQLite itself cannot see: a payload that no longer matches its checksum.
-#[derive(Debug, thiserror::Error)]
-#[error("a record does not match its checksum")]
-pub struct Damaged;
 
 pub struct Table(Connection);
 

@@ -3,6 +3,7 @@
 //! Every version keeps the keys of [`Header`], so that any hub can store and receipt any payload.
 //! A release may add keys and codes within a version; a change of meaning takes a new one.
 
+mod timed;
 mod walk;
 
 use ciborium::Value;
@@ -10,10 +11,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use self::timed::Test;
 use self::walk::Walk;
 use super::UnitName;
 
-use crate::assessment::{Assessment, WalkId};
+use crate::assessment::{Assessment, TimedTest, WalkId};
 use crate::clock::{BootId, Uptime};
 use crate::config::Name;
 
@@ -36,6 +38,7 @@ pub struct Record {
 #[serde(untagged)]
 pub enum Subject {
     Walk(Box<Assessment>),
+    Test(Box<TimedTest>),
 }
 
 impl Subject {
@@ -43,12 +46,14 @@ impl Subject {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Walk(_) => "walk",
+            Self::Test(_) => "test",
         }
     }
 
     pub fn id(&self) -> WalkId {
         match self {
             Self::Walk(walk) => walk.id,
+            Self::Test(test) => test.id,
         }
     }
 }
@@ -86,6 +91,8 @@ pub struct Header {
 struct Body {
     #[serde(skip_serializing_if = "Option::is_none")]
     walk: Option<Walk>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    test: Option<Test>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -108,6 +115,14 @@ impl<E: std::fmt::Debug> From<ciborium::de::Error<E>> for Unreadable {
             Error::RecursionLimitExceeded => "it is nested too deeply".into(),
         })
     }
+}
+
+fn to_whole(value: f64, decimals: u8) -> i64 {
+    (value * 10f64.powi(decimals.into())).round() as i64
+}
+
+fn from_whole(value: impl Into<i64>, decimals: u8) -> f64 {
+    value.into() as f64 / 10f64.powi(decimals.into())
 }
 
 fn read<T: serde::de::DeserializeOwned>(payload: &[u8]) -> Result<T, Unreadable> {
@@ -168,6 +183,7 @@ impl Record {
         let mut body = Body::default();
         match &self.subject {
             Subject::Walk(walk) => body.walk = Some(Walk::pack(walk)),
+            Subject::Test(test) => body.test = Some(Test::pack(test)),
         }
         write([entries(&header), entries(&body)].concat())
     }
@@ -179,7 +195,10 @@ impl Record {
         }
         let malformed = |cause: &str| Unreadable::Malformed(cause.into());
         let subject = match read(payload)? {
-            Body { walk: Some(walk) } => Subject::Walk(walk.unpack(id).map_err(malformed)?.into()),
+            Body { walk: Some(walk), .. } => {
+                Subject::Walk(walk.unpack(id).map_err(malformed)?.into())
+            }
+            Body { test: Some(test), .. } => Subject::Test(test.unpack(id)?.into()),
             // A kind of record that this release has not heard of.
             _ => return Err(Unreadable::Newer),
         };

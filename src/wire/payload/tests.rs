@@ -4,8 +4,8 @@ use serde_cbor::Value as Peer;
 use strum::IntoEnumIterator;
 
 use super::*;
-use crate::assessment::{MAX_STEPS, Measure, Reason};
-use crate::wire::samples::{record, walk};
+use crate::assessment::{MAX_STEPS, Measure, NotTimed, Outcome, Reason, TestKind, Trigger};
+use crate::wire::samples::{record, timed_test, walk};
 
 /// Reads and writes the payload again with another library, changing it in between.
 fn edited(payload: &[u8], path: &[Peer], value: Peer) -> Vec<u8> {
@@ -57,6 +57,18 @@ proptest! {
             prop_assert!(walk.start_s <= walk.end_s);
             prop_assert!(walk.curves_deg.values().all(|curve| curve.len() == 51));
         }
+    }
+}
+
+#[test]
+fn a_timed_test_comes_back_exactly_or_waits_for_an_upgrade() {
+    let failures = NotTimed::iter().map(|not_timed| Outcome::NotTimed { not_timed });
+    for outcome in failures.chain([timed_test(1).outcome]) {
+        let subject = Subject::Test(TimedTest { outcome, ..timed_test(1) }.into());
+        let record = Record { subject, ..record(1) };
+        let unknown = edited(&record.encode(), &[key("test"), key("kind")], 99.into());
+        assert_eq!(Record::decode(&unknown), Err(Unreadable::Newer));
+        assert_eq!(Record::decode(&record.encode()), Ok(record));
     }
 }
 
@@ -142,7 +154,11 @@ fn the_schema_lists_every_code() {
         format!("  ? {} => int, ; {} x {}", m as u8, m.name(), 10u32.pow(m.decimals().into()))
     });
     let reasons = Reason::iter().map(|reason| format!("reason /= {} ; {reason}", reason as u8));
-    let missing: Vec<_> =
-        measures.chain(reasons).filter(|line| !schema.lines().any(|had| had == line)).collect();
+    let lines = measures
+        .chain(reasons)
+        .chain(TestKind::iter().map(|kind| format!("test-kind /= {} ; {kind}", kind as u8)))
+        .chain(Trigger::iter().map(|by| format!("trigger /= {} ; {}", by as u8, by.label())))
+        .chain(NotTimed::iter().map(|why| format!("not-timed /= {} ; {why}", why as u8)));
+    let missing: Vec<_> = lines.filter(|line| !schema.lines().any(|had| had == line)).collect();
     assert!(missing.is_empty(), "add to docs/assessment.cddl:\n{}", missing.join("\n"));
 }

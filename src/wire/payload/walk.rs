@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{from_whole, to_whole};
 use crate::assessment::{
     Assessment, CURVE_POINTS, Event, EventKind, LegJoint, MAX_EVENTS, MAX_STEPS, Measure, Reason,
     Side, Step, View, WalkId,
@@ -33,14 +34,6 @@ pub(super) struct Walk {
     withheld: BTreeMap<u8, u8>,
     /// Tenths of a degree, each less the one before.
     curves: BTreeMap<u8, heapless::Vec<i16, CURVE_POINTS>>,
-}
-
-pub(super) fn to_whole(value: f64, decimals: u8) -> i64 {
-    (value * 10f64.powi(decimals.into())).round() as i64
-}
-
-pub(super) fn from_whole(value: impl Into<i64>, decimals: u8) -> f64 {
-    value.into() as f64 / 10f64.powi(decimals.into())
 }
 
 fn code_of<T: PartialEq>(codes: &[T], value: T) -> u8 {
