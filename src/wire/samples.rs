@@ -6,9 +6,9 @@ use rand::{RngExt, SeedableRng};
 use strum::IntoEnumIterator;
 use uuid::Uuid;
 
-use super::{Record, Stamp, Subject};
 use crate::assessment::*;
 use crate::clock::Uptime;
+use crate::wire::{Record, Stamp, Subject};
 
 /// A walk of `steps` steps with every measure and curve, whose numbers depend on `seed`.
 pub fn walk(seed: u64, steps: usize) -> Assessment {

@@ -1,0 +1,112 @@
+//! A hub, and a client that listens in on a unit's topics.
+
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+use gaitd::config::Broker;
+use gaitd::wire::{Endpoint, Link, LinkEvent, Message, Session};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::mosquitto::Mosquitto;
+use crate::support::process::{Process, gaitd, output_of};
+use crate::support::{free_port, wait_for, wait_until};
+
+/// The name in `samples`.
+pub const UNIT: &str = "ward-3/corridor";
+
+pub struct Hub {
+    pub process: Process,
+    pub origin: String,
+    pub state: TempDir,
+    serve: Command,
+    broker: String,
+}
+
+impl Hub {
+    pub fn start(broker: &Mosquitto) -> Self {
+        let mut hub = Self::without_waiting(&broker.url(), "/dev/null");
+        hub.process.wait_for_log("connected to the broker");
+        hub
+    }
+
+    /// It is serving, but may not have reached the broker.
+    pub fn without_waiting(broker: &str, config: &str) -> Self {
+        let (state, address) = (TempDir::new().unwrap(), format!("127.0.0.1:{}", free_port()));
+        let mut serve = gaitd();
+        serve.args(["hub", "--config", config, "--broker", broker, "--listen", &address]);
+        let mut process = Process::start(serve.arg("--state").arg(state.path()));
+        let origin = process.wait_for_log("serving ");
+        Self { process, origin, state, serve, broker: broker.into() }
+    }
+
+    /// Kills it first, if it is running.
+    pub fn restart(&mut self) {
+        self.process.kill();
+        self.process = Process::start(&mut self.serve);
+    }
+
+    /// `gaitd hub` with these words after it.
+    pub fn task(&self, words: &str) -> Command {
+        let mut command = gaitd();
+        command.arg("hub").args(words.split(' ')).args(["--broker", &self.broker]);
+        command.arg("--state").arg(self.state.path());
+        command
+    }
+
+    #[track_caller]
+    pub fn ask(&self, words: &str) -> String {
+        output_of(&mut self.task(words)).trim_end().into()
+    }
+
+    pub fn export(&self) -> Vec<Value> {
+        self.ask("export").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_records(&self, count: usize) -> Vec<Value> {
+        wait_for("records at the hub", || Some(self.export()).filter(|all| all.len() >= count))
+    }
+}
+
+pub struct Spy {
+    pub link: Link,
+    heard: Arc<Mutex<Vec<Message>>>,
+}
+
+impl Spy {
+    pub fn start(broker: &Mosquitto) -> Self {
+        let settings = Broker { url: broker.url().parse().unwrap(), ..Broker::default() };
+        let session = Session { role: "spy", subscriptions: vec!["#".into()], status_topic: None };
+        let heard = Arc::new(Mutex::new(Vec::new()));
+        let (keep, (up, is_up)) = (heard.clone(), std::sync::mpsc::channel());
+        let link =
+            Link::open(Endpoint::new(&settings).unwrap(), session, move |event| match event {
+                LinkEvent::Message(message) => keep.lock().unwrap().push(message),
+                LinkEvent::Up => _ = up.send(()),
+                LinkEvent::Down(_) => {}
+            });
+        wait_until("the spy to connect", || is_up.try_recv().is_ok());
+        Self { link, heard }
+    }
+
+    /// On one of [`UNIT`]'s topics.
+    pub fn publish(&self, topic: &str, payload: impl Into<Vec<u8>>) {
+        self.link.publish(format!("gait/v1/{UNIT}/{topic}"), payload);
+    }
+
+    /// Waits for a message whose topic ends in `topic` and that is `wanted`, and forgets it and
+    /// those before it on that topic. A payload that is not JSON is given as a string.
+    #[track_caller]
+    pub fn expect(&self, topic: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        wait_for(&format!("a message on {topic}"), || {
+            let mut heard = self.heard.lock().unwrap();
+            let mut values =
+                heard.extract_if(.., |message| message.topic.ends_with(topic)).map(|message| {
+                    serde_json::from_slice(&message.payload)
+                        .unwrap_or_else(|_| String::from_utf8_lossy(&message.payload).into())
+                });
+            values.find(&wanted)
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Child processes that cannot outlive their test.
+
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
+
+use super::wait_for;
+
+/// The binary under test, deaf to this machine's own configuration file.
+pub fn gaitd() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gaitd"));
+    command.env("GAITD_CONFIG", "/dev/null");
+    command
+}
+
+/// Standard output of a command that must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let mut process = Process::start(command);
+    assert!(process.wait().success());
+    process.output()
+}
+
+/// Standard error of a command that must exit 1.
+#[track_caller]
+pub fn refusal_of(command: &mut Command) -> String {
+    let mut process = Process::start(command);
+    assert_eq!(process.wait().code(), Some(1));
+    process.log()
+}
+
+/// Killed when dropped. If the test has failed, its log is printed.
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+    log: NamedTempFile,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let [output, log] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        command.stdin(Stdio::null()).stdout(output.reopen().unwrap()).stderr(log.reopen().unwrap());
+        let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        Self { child, output, log }
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(&self.output).unwrap()
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into()
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    /// Returns what follows `text` on its line of the log.
+    #[track_caller]
+    pub fn wait_for_log(&mut self, text: &str) -> String {
+        wait_for(text, || {
+            let (is_running, log) = (self.is_running(), self.log());
+            let rest = log.split_once(text).and_then(|(_, rest)| rest.split_once('\n'));
+            assert!(rest.is_some() || is_running, "it ended without logging {text:?}");
+            rest.map(|(line, _)| line.to_owned())
+        })
+    }
+
+    #[track_caller]
+    pub fn wait(&mut self) -> ExitStatus {
+        wait_for("a process to end", || self.child.try_wait().unwrap())
+    }
+
+    pub fn terminate(&mut self) -> ExitStatus {
+        kill_process(self.pid(), Signal::TERM).unwrap();
+        self.wait()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!(
+                "--- a process's log ends:\n{}",
+                lines[lines.len().saturating_sub(15)..].join("\n")
+            );
+        }
+    }
+}
