@@ -118,7 +118,7 @@ impl Trigger {
             Self::FirstSight => "the first sight of the person, already setting off",
             Self::Seated => "sitting down again",
             Self::FifthSeatContact => "the fifth contact with the seat",
-            Self::FootOverFourMetres => "the first foot down over the 4 m line",
+            Self::FootOverFourMetres => "the first foot wholly over the 4 m line",
             Self::ToesPassTwoMetres => "the toes passing 2 m",
             Self::ToesPassEightMetres => "the toes passing 8 m",
         }

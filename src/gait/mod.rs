@@ -2,5 +2,6 @@
 
 mod camera;
 mod least_squares;
+pub mod timed;
 
 pub use self::camera::{Camera, MarksError};
