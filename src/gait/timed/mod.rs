@@ -86,7 +86,10 @@ impl Stopwatch {
                 time_s > attempt.end_s + SETTLE_S
                     && !self.people.values().any(|person| self.is_under_way(person, time_s))
             }
-            Err(why) => matches!(why, NotTimed::FalseStart | NotTimed::NeedsFloorMarks),
+            Err(why) => matches!(
+                why,
+                NotTimed::FalseStart | NotTimed::NeedsFloorMarks | NotTimed::SeveralPeople
+            ),
         };
         (is_over || time_s > go_s + LONGEST_TEST_S).then(|| self.result(verdict))
     }
