@@ -77,6 +77,16 @@ impl CameraFile {
         }
     }
 
+    /// The ignored zones in shares of the picture's width and height, which hold at any resolution.
+    pub fn ignored_shares(&self) -> Vec<Zone> {
+        let share =
+            |pixel: &[f64; 2]| [0, 1].map(|axis| pixel[axis] / self.image_size[axis] as f64);
+        self.ignored_zones
+            .iter()
+            .map(|zone| Zone { pixels: zone.pixels.iter().map(share).collect() })
+            .collect()
+    }
+
     /// Checks the file's form. Whether its marks make a camera is for `gait::Camera::from_marks`.
     pub fn read(path: &Path) -> Result<Self> {
         let parse = || {

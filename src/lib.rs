@@ -13,6 +13,7 @@ pub mod frame;
 pub mod gait;
 pub mod hub;
 pub mod model;
+pub mod pipeline;
 pub mod pose;
 pub mod sim;
 pub mod unit;

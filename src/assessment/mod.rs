@@ -42,6 +42,14 @@ impl Finding {
             Self::Test(test) => test.start_s,
         }
     }
+
+    pub fn end_s(&self) -> f64 {
+        match self {
+            Self::Walk(walk) => walk.end_s,
+            Self::Refusal(refusal) => refusal.end_s,
+            Self::Test(test) => test.end_s,
+        }
+    }
 }
 
 /// One person, one direction, three or more foot contacts. Times are on the frames' clock.

@@ -2,6 +2,7 @@
 //!
 //! Results go to standard output; logs and progress go to standard error.
 
+mod analyze;
 mod command;
 mod decode;
 mod hub;
@@ -9,6 +10,7 @@ pub mod models;
 pub mod settings;
 mod signals;
 mod simulate;
+mod table;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -26,6 +28,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Assess the walks in recordings
+    Analyze(analyze::Args),
     /// Write a synthetic recording, with its camera file and its ground truth
     Simulate(simulate::Args),
     /// Run the clinic hub, or look after one
@@ -39,6 +43,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging();
     let outcome: anyhow::Result<()> = match cli.command {
+        Command::Analyze(args) => analyze::run(&args),
         Command::Simulate(args) => simulate::run(&args),
         Command::Hub(args) => hub::run(args),
         Command::Decode => decode::run(),

@@ -1,0 +1,113 @@
+//! Hip, knee and ankle angles in a gait lab's conventions.
+
+use std::collections::BTreeMap;
+
+use super::profile::{Course, Profile};
+use super::sheet::Sheet;
+use super::signal::mean;
+use super::walk::Walk;
+use crate::assessment::{CURVE_POINTS, LegJoint, Measure, Reason, Traces, rounded};
+use crate::pose::{Joint, Side};
+
+/// A lab measures the hip against the pelvis, which tilts forward by about this much
+/// (Schwartz et al. 2008). Landmarks cannot show the tilt.
+const PELVIC_TILT_DEG: f64 = 13.0;
+/// The slant of the line from the heel landmark to the toe landmark when the sole is level.
+const LEVEL_FOOT_DEG: f64 = 90.0;
+/// The share of a cycle in which a joint must be seen for its peak to count.
+const MIN_CYCLE_SEEN: f64 = 0.9;
+
+const PEAKS: [[Measure; 3]; 2] = [
+    [Measure::LeftHipFlexion, Measure::LeftKneeFlexion, Measure::LeftAnkleDorsiflexion],
+    [Measure::RightHipFlexion, Measure::RightKneeFlexion, Measure::RightAnkleDorsiflexion],
+];
+
+/// The slants of thigh, shank and foot, for each leg.
+pub struct Angles([[Course; 3]; 2]);
+
+impl Angles {
+    pub fn of(profile: &Profile) -> Self {
+        let bones =
+            [(Joint::Hip, Joint::Knee), (Joint::Knee, Joint::Ankle), (Joint::Heel, Joint::Toe)];
+        Self(
+            Side::BOTH
+                .map(|side| bones.map(|(upper, lower)| profile.slant_rad(upper, lower, side))),
+        )
+    }
+
+    /// `joint` counts hip, knee, ankle.
+    fn at_deg(&self, side: Side, joint: usize, time_s: f64) -> Option<f64> {
+        let slant_deg = |bone: usize| self.0[side as usize][bone].at(time_s).map(f64::to_degrees);
+        Some(match joint {
+            0 => slant_deg(0)? + PELVIC_TILT_DEG,
+            1 => slant_deg(0)? - slant_deg(1)?,
+            _ => slant_deg(2)? - slant_deg(1)? - LEVEL_FOOT_DEG,
+        })
+    }
+
+    /// For each whole cycle of that leg, the angle at each point of the curve.
+    fn cycles(&self, walk: &Walk, side: Side, joint: usize) -> Vec<Vec<Option<f64>>> {
+        let cycle = |(start_s, end_s): (f64, f64)| {
+            let time_s = move |point: usize| {
+                start_s + (end_s - start_s) * point as f64 / (CURVE_POINTS - 1) as f64
+            };
+            (0..CURVE_POINTS)
+                .map(|point| self.at_deg(side, joint, time_s(point)))
+                .collect::<Vec<_>>()
+        };
+        let is_seen = |cycle: &Vec<Option<f64>>| {
+            cycle.iter().flatten().count() as f64 >= MIN_CYCLE_SEEN * CURVE_POINTS as f64
+        };
+        walk.cycles(side).map(cycle).filter(is_seen).collect()
+    }
+
+    fn mean_curve(&self, walk: &Walk, side: Side, joint: usize) -> Result<Vec<f64>, Reason> {
+        walk.cycles(side).next().ok_or(Reason::TooFewStrides)?;
+        let cycles = self.cycles(walk, side, joint);
+        let point = |point: usize| {
+            mean(cycles.iter().filter_map(|cycle| cycle[point])).map(|deg| rounded(deg, 1))
+        };
+        (0..CURVE_POINTS).map(point).collect::<Option<_>>().ok_or(Reason::LimbHidden)
+    }
+
+    pub fn traces(&self, walk: &Walk) -> Traces {
+        let times = || walk.moments().iter().map(|moment| moment.time_s);
+        let trace = |(side, joint, name): (Side, usize, LegJoint)| {
+            (
+                name,
+                times()
+                    .map(|time_s| self.at_deg(side, joint, time_s).map(|deg| rounded(deg, 1)))
+                    .collect(),
+            )
+        };
+        Traces {
+            time_s: times().map(|time_s| rounded(time_s, 3)).collect(),
+            joints: joints().map(trace).collect(),
+        }
+    }
+}
+
+fn joints() -> impl Iterator<Item = (Side, usize, LegJoint)> {
+    Side::BOTH.into_iter().flat_map(|side| {
+        LegJoint::of(side).into_iter().enumerate().map(move |(joint, name)| (side, joint, name))
+    })
+}
+
+/// Puts each joint's peak on the sheet, and returns the mean curves that the peaks come from.
+pub fn measure(
+    walk: &Walk,
+    angles: &Result<Angles, Reason>,
+    sheet: &mut Sheet,
+) -> BTreeMap<LegJoint, Vec<f64>> {
+    let mut curves = BTreeMap::new();
+    for (side, joint, name) in joints() {
+        let curve = angles
+            .as_ref()
+            .map_err(|reason| *reason)
+            .and_then(|angles| angles.mean_curve(walk, side, joint));
+        let peak = curve.as_ref().map(|curve| curve.iter().copied().fold(f64::MIN, f64::max));
+        sheet.put(PEAKS[side as usize][joint], peak.map_err(|reason| *reason));
+        curves.extend(curve.map(|curve| (name, curve)));
+    }
+    curves
+}

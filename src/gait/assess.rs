@@ -1,0 +1,108 @@
+//! From one person's poses to what there is to say about them.
+
+use nalgebra::Point2;
+
+use super::angles::{self, Angles};
+use super::ground::Ground;
+use super::lengths::{self, Trail};
+use super::pass::{Lens, Pass, passes};
+use super::profile::Profile;
+use super::sheet::Sheet;
+use super::signal::median;
+use super::walk::{Walk, walks};
+use super::{Camera, moment, posture, rhythm, sides, swings, times};
+use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
+use crate::pose::{Joint, Pose};
+
+/// Without floor marks, the lens is taken to be a phone's or a webcam's: this many half diagonals.
+const USUAL_FOCAL: f64 = 1.35;
+/// At fewer frames a second than 9, a swing is three frames, and its shape is lost.
+const LONGEST_FRAME_S: f64 = 0.11;
+
+/// What is known apart from the poses.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub image_size: [usize; 2],
+    /// Already scaled to `image_size`.
+    pub camera: Option<Camera>,
+    pub camera_moved: bool,
+    pub height_m: Option<f64>,
+    pub traces: bool,
+}
+
+/// The walks and refusals in one person's poses, in order of time.
+pub fn findings(poses: &[Pose], setting: &Setting) -> Vec<Finding> {
+    let centre = Point2::from(setting.image_size.map(|side| side as f64 / 2.0));
+    let focal_px =
+        setting.camera.as_ref().map_or(USUAL_FOCAL * centre.coords.norm(), Camera::focal_px);
+    let mut findings = Vec::new();
+    for mut pass in passes(moment::moments(poses, setting.image_size), Lens { centre, focal_px }) {
+        sides::settle(&mut pass);
+        findings.extend(findings_in(&pass, setting));
+    }
+    findings.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
+    findings
+}
+
+fn findings_in(pass: &Pass, setting: &Setting) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for beats in rhythm::bouts(pass, Joint::Ankle).iter().filter(|beats| beats.len() >= 2) {
+        let swings = swings::fit(pass, beats);
+        findings.extend(walks(pass, &swings).iter().map(|walk| finding(walk, setting)));
+    }
+    findings
+}
+
+fn finding(walk: &Walk, setting: &Setting) -> Finding {
+    let events: heapless::Vec<Event, _> = walk
+        .events()
+        .into_iter()
+        .map(|event| Event { time_s: rounded(event.time_s, 3), ..event })
+        .collect();
+    let (start_s, end_s) = (events[0].time_s, events[events.len() - 1].time_s);
+    let frame_s = median(walk.moments().windows(2).map(|pair| pair[1].time_s - pair[0].time_s));
+    let too_few_frames = frame_s
+        .is_none_or(|frame_s| frame_s > LONGEST_FRAME_S)
+        .then_some("too few frames a second");
+    if let Some(refused) = too_few_frames.or_else(|| walk.refusal()) {
+        return Finding::Refusal(Refusal { start_s, end_s, refused });
+    }
+
+    let ground = Ground::of(walk, setting);
+    let trail = Trail::of(walk, &ground);
+    let step = |(index, end_s): (usize, f64)| {
+        let time_s =
+            rounded(rounded(end_s, 3) - rounded(walk.contact_s(index.checked_sub(1)?)?, 3), 3);
+        let length_m = trail
+            .as_ref()
+            .ok()
+            .and_then(|trail| trail.step_length_m(index))
+            .map(|length_m| rounded(length_m, 3));
+        Some(Step { side: walk.swings[index].side, end_s: rounded(end_s, 3), time_s, length_m })
+    };
+    let steps: heapless::Vec<Step, _> = walk.contacts().filter_map(step).collect();
+    let stride_s = 2.0 * median(steps.iter().map(|step| step.time_s)).unwrap_or(0.0);
+    let profile = Profile::of(walk, &ground, stride_s);
+    let profile = profile.as_ref().map_err(|reason| *reason);
+    let angles = profile.map(Angles::of);
+
+    let mut sheet = Sheet::default();
+    times::step_rhythm(&steps, &mut sheet);
+    times::phases(walk, &steps, Ok(()), &mut sheet);
+    lengths::measure(&trail, &steps, &mut sheet);
+    posture::measure(walk, &ground, profile, &mut sheet);
+    let curves_deg = angles::measure(walk, &angles, &mut sheet);
+    sheet.withhold_the_rest(Reason::TooFewStrides);
+    Finding::Walk(Box::new(Assessment {
+        id: WalkId::new_v4(),
+        start_s,
+        end_s,
+        view: ground.view,
+        events,
+        steps,
+        measures: sheet.measures,
+        withheld: sheet.withheld,
+        curves_deg,
+        angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
+    }))
+}

@@ -1,0 +1,162 @@
+//! The measures that need metres, from the footprints.
+
+use nalgebra::Vector3;
+
+use super::ground::{Ground, Scale};
+use super::sheet::{ByLeg, Sheet};
+use super::signal::{mean, quantile};
+use super::walk::{Footprint, Walk};
+use crate::assessment::{Measure, Reason, Step, View};
+use crate::pose::Side;
+
+/// A footprint seen for less time than this is only a guess.
+const MIN_SEEN_S: f64 = 0.06;
+/// Steady strides are within this share of the walk's usual speed, and there are this many in a row.
+const STEADY_WITHIN: f64 = 0.07;
+const MIN_STEADY_STRIDES: usize = 3;
+/// Standard deviations: of a footprint's place in heights, as seen in the picture; of its ankle's
+/// height; and of the scale that a walker's height gives.
+const PRINT_ERROR: f64 = 0.01;
+const ANKLE_HEIGHT_ERROR_M: f64 = 0.01;
+const HEIGHT_SCALE_ERROR: f64 = 0.035;
+/// Standard deviations that hold nine values in ten.
+const NINE_IN_TEN: f64 = 1.645;
+
+/// The walk's footprints along its path, which may curve a little.
+pub struct Trail<'a> {
+    ground: &'a Ground,
+    scale: Scale,
+    footprints: Vec<Footprint>,
+    /// For each footprint: the distance from the first, and how far it is to the left of the one before.
+    along_m: Vec<f64>,
+    leftward_m: Vec<f64>,
+}
+
+impl<'a> Trail<'a> {
+    pub fn of(walk: &Walk, ground: &'a Ground) -> Result<Self, Reason> {
+        let (scale, footprints, prints) = (ground.scale?, walk.footprints(), &ground.prints);
+        let (mut along_m, mut leftward_m) = (vec![0.0], vec![0.0]);
+        for index in 1..prints.len() {
+            let nearby = index.saturating_sub(2).max(2)..(index + 4).min(prints.len());
+            let is_seen = |end: &usize| {
+                footprints[*end].print.seen_s.min(footprints[end - 2].print.seen_s) >= MIN_SEEN_S
+            };
+            let strides = nearby.filter(is_seen).map(|end| prints[end] - prints[end - 2]);
+            let forward =
+                strides.sum::<Vector3<f64>>().try_normalize(1e-6).unwrap_or(ground.forward);
+            let step = prints[index] - prints[index - 1];
+            along_m.push(along_m[index - 1] + step.dot(&forward));
+            leftward_m.push(step.xy().dot(&ground.camera().left_of(forward.xy())));
+        }
+        Ok(Self { ground, scale, footprints, along_m, leftward_m })
+    }
+
+    fn is_seen(&self, index: usize) -> bool {
+        self.footprints[index].print.seen_s >= MIN_SEEN_S
+    }
+
+    /// Of the step that ends with this swing.
+    pub fn step_length_m(&self, swing: usize) -> Option<f64> {
+        (self.is_seen(swing + 1) && self.is_seen(swing + 2))
+            .then(|| self.along_m[swing + 2] - self.along_m[swing + 1])
+    }
+
+    fn step_width_m(&self) -> Result<f64, Reason> {
+        if !matches!(self.ground.view, View::Front | View::Back) {
+            return Err(Reason::NeedsViewAlong);
+        }
+        let steps = (1..self.footprints.len())
+            .filter(|&index| self.is_seen(index) && self.is_seen(index - 1));
+        let outward_m = |index: usize| match self.footprints[index].side {
+            Side::Left => (Side::Left, self.leftward_m[index]),
+            Side::Right => (Side::Right, -self.leftward_m[index]),
+        };
+        ByLeg::of(steps.map(outward_m)).map(ByLeg::mean)
+    }
+
+    /// When the body passed over each footprint, and where.
+    fn passings(&self) -> Vec<Passing> {
+        let passing = |(index, foot): (usize, &Footprint)| {
+            Some(Passing {
+                index,
+                time_s: foot.passed_s.filter(|_| self.is_seen(index))?,
+                along_m: self.along_m[index],
+            })
+        };
+        self.footprints.iter().enumerate().filter_map(passing).collect()
+    }
+
+    /// Half the width of the range that holds the true speed nine times in ten.
+    fn uncertainty_m_s(&self, passings: &[Passing], speed_m_s: f64) -> f64 {
+        let camera = self.ground.camera();
+        let scale_error = match self.scale {
+            Scale::FloorMarks => ANKLE_HEIGHT_ERROR_M / camera.position().z,
+            Scale::Height => HEIGHT_SCALE_ERROR,
+        };
+        // The floor is foreshortened along the line of sight, which stretches errors in that direction.
+        let sight =
+            (self.ground.prints[self.ground.prints.len() / 2] - camera.position()).normalize();
+        let stretch = (sight.dot(&self.ground.forward) / sight.z.abs().max(0.1)).hypot(1.0);
+        let middle_s = mean(passings.iter().map(|passing| passing.time_s)).unwrap_or(0.0);
+        let leverage_s =
+            passings.iter().map(|passing| (passing.time_s - middle_s).powi(2)).sum::<f64>().sqrt();
+        NINE_IN_TEN
+            * (scale_error * speed_m_s)
+                .hypot(PRINT_ERROR * self.ground.height_m * stretch / leverage_s)
+    }
+}
+
+struct Passing {
+    index: usize,
+    time_s: f64,
+    along_m: f64,
+}
+
+/// The slope of distance over time, fitted with an offset for each foot so that a limp does not tilt it.
+fn speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
+    let (mut covariance, mut variance) = (0.0, 0.0);
+    for foot in 0..2 {
+        let own = || passings.iter().filter(|passing| passing.index % 2 == foot);
+        let middle_s = mean(own().map(|passing| passing.time_s)).unwrap_or(0.0);
+        covariance +=
+            own().map(|passing| (passing.time_s - middle_s) * passing.along_m).sum::<f64>();
+        variance += own().map(|passing| (passing.time_s - middle_s).powi(2)).sum::<f64>();
+    }
+    if variance > 0.0 { Ok(covariance / variance) } else { Err(Reason::TooFewStrides) }
+}
+
+/// Over the longest run of strides near the usual speed, which leaves out starting and stopping.
+fn steady_speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
+    let stride_speed = |(first, three): (usize, &[Passing])| {
+        (first, (three[2].along_m - three[0].along_m) / (three[2].time_s - three[0].time_s))
+    };
+    let strides: Vec<(usize, f64)> = passings.windows(3).enumerate().map(stride_speed).collect();
+    let usual_m_s =
+        quantile(strides.iter().map(|stride| stride.1), 0.6).ok_or(Reason::NotSteady)?;
+    let is_steady = |stride: &(usize, f64)| (stride.1 / usual_m_s - 1.0).abs() <= STEADY_WITHIN;
+    let runs = strides.split(|stride| !is_steady(stride));
+    let run = runs
+        .max_by_key(|run| run.len())
+        .filter(|run| run.len() >= MIN_STEADY_STRIDES)
+        .ok_or(Reason::NotSteady)?;
+    speed_m_s(&passings[run[0].0..][..run.len() + 2])
+}
+
+pub fn measure(trail: &Result<Trail, Reason>, steps: &[Step], sheet: &mut Sheet) {
+    let trail = trail.as_ref().map_err(|reason| *reason);
+    let step_m =
+        trail.and(ByLeg::of(steps.iter().filter_map(|step| Some((step.side, step.length_m?)))));
+    sheet.put(Measure::StepLength, step_m.map(ByLeg::mean));
+    sheet.put(Measure::StrideLength, step_m.map(|step_m| 2.0 * step_m.mean()));
+    sheet.put(Measure::StepLengthSymmetry, step_m.map(ByLeg::symmetry_pct));
+    sheet.put(Measure::StepWidth, trail.and_then(Trail::step_width_m));
+
+    let passings = trail.map(Trail::passings).unwrap_or_default();
+    let speed = trail.and(speed_m_s(&passings));
+    sheet.put(Measure::Speed, speed);
+    sheet.put(
+        Measure::SpeedUncertainty,
+        speed.and_then(|speed| Ok(trail?.uncertainty_m_s(&passings, speed))),
+    );
+    sheet.put(Measure::SteadySpeed, speed.and(steady_speed_m_s(&passings)));
+}

@@ -1,0 +1,197 @@
+//! Decides which swings make a walk, and what other movement is.
+
+use nalgebra::{Point2, Vector2};
+
+use super::moment::Moment;
+use super::pass::Pass;
+use super::signal::{Series, Shape, mean, median, quantile};
+use super::swing::{Print, Swing};
+use crate::assessment::{Event, EventKind, MAX_STEPS};
+use crate::pose::{Joint, Side};
+
+const MIN_CONTACTS: usize = 3;
+/// A stride is at least this many heights long, and this share of the bout's usual.
+const MIN_STRIDE: f64 = 0.06;
+const MIN_STRIDE_SHARE: f64 = 0.25;
+/// In heights: how far a walk's footprints must move in the picture itself, since apparent size
+/// also changes when someone bends.
+const MIN_PICTURE_TRAVEL: f64 = 0.15;
+/// The share of half a swing, and the time of stance, that must be seen to time the event between them.
+const MIN_HALF_SEEN: f64 = 0.3;
+const MIN_STANCE_SEEN_S: f64 = 0.03;
+/// 300 steps a minute: anything quicker is jitter, or a video played too fast.
+const SHORTEST_STEP_S: f64 = 0.2;
+/// A runner's hips are lowest over the planted foot, where a walker's are highest. In heights.
+const RUNNING_DIP: f64 = 0.006;
+const SLOWEST_RUNNING_STEP_S: f64 = 0.52;
+
+/// Alternate swings in one direction. The first may lack its toe-off, and the last its contact.
+pub struct Walk<'a> {
+    pub pass: &'a Pass,
+    pub swings: &'a [Swing],
+}
+
+/// One stance of one foot.
+pub struct Footprint {
+    pub side: Side,
+    pub print: Print,
+    /// When the body passes over it: the middle of the other leg's swing.
+    pub passed_s: Option<f64>,
+}
+
+pub fn walks<'a>(pass: &'a Pass, swings: &'a [Swing]) -> Vec<Walk<'a>> {
+    let advance = |swing: &Swing| {
+        let end = |print: &Print| (print.pixels[0], print.size_px);
+        pass.lens
+            .travel(end(&swing.from), end(&swing.to))
+            .dot(&pass.heading_at(pass.nearest(swing.timing.middle_s)))
+    };
+    let least =
+        MIN_STRIDE.max(MIN_STRIDE_SHARE * quantile(swings.iter().map(advance), 0.6).unwrap_or(0.0));
+    let is_stride =
+        |swing: &Swing| advance(swing) >= least && swing.seen[0] + swing.seen[1] >= MIN_HALF_SEEN;
+    let follows = |a: &Swing, b: &Swing| {
+        let step_s = b.timing.contact_s() - a.timing.contact_s();
+        is_stride(a) && is_stride(b) && step_s >= SHORTEST_STEP_S
+    };
+    let pieces = swings.chunk_by(follows).flat_map(|chain| chain.chunks(MAX_STEPS + 1));
+    pieces
+        .map(|swings| Walk { pass, swings })
+        .filter(|walk| walk.contacts().count() >= MIN_CONTACTS)
+        .collect()
+}
+
+impl Walk<'_> {
+    /// Within the walk, the swings on either side vouch for an event that is hidden itself.
+    pub fn toe_off_s(&self, index: usize) -> Option<f64> {
+        let swing = self.swings.get(index)?;
+        let is_seen = swing.seen[0] >= MIN_HALF_SEEN && swing.from.seen_s >= MIN_STANCE_SEEN_S;
+        (index > 0 || is_seen)
+            .then(|| swing.timing.toe_off_s())
+            .filter(|&time_s| self.was_watched(time_s))
+    }
+
+    pub fn contact_s(&self, index: usize) -> Option<f64> {
+        let swing = self.swings.get(index)?;
+        let is_seen = swing.seen[1] >= MIN_HALF_SEEN && swing.to.seen_s >= MIN_STANCE_SEEN_S;
+        (index + 1 < self.swings.len() || is_seen)
+            .then(|| swing.timing.contact_s())
+            .filter(|&time_s| self.was_watched(time_s))
+    }
+
+    fn was_watched(&self, time_s: f64) -> bool {
+        let moments = &self.pass.moments;
+        (moments[0].time_s..=moments[moments.len() - 1].time_s).contains(&time_s)
+    }
+
+    /// The index of each swing whose contact is known, with its time.
+    pub fn contacts(&self) -> impl Iterator<Item = (usize, f64)> {
+        (0..self.swings.len()).filter_map(|index| Some((index, self.contact_s(index)?)))
+    }
+
+    /// In order of time.
+    pub fn events(&self) -> Vec<Event> {
+        let of_swing = |(index, swing): (usize, &Swing)| {
+            let side = swing.side;
+            let times = [
+                (EventKind::ToeOff, self.toe_off_s(index)),
+                (EventKind::InitialContact, self.contact_s(index)),
+            ];
+            times
+                .into_iter()
+                .filter_map(move |(kind, time_s)| Some(Event { kind, side, time_s: time_s? }))
+        };
+        let mut events: Vec<Event> = self.swings.iter().enumerate().flat_map(of_swing).collect();
+        events.sort_by(|a, b| a.time_s.total_cmp(&b.time_s));
+        events
+    }
+
+    /// From the first swing's start to the last one's end, as far as they were watched.
+    pub fn moments(&self) -> &[Moment] {
+        self.pass.between(
+            self.swings[0].timing.toe_off_s(),
+            self.swings[self.swings.len() - 1].timing.contact_s(),
+        )
+    }
+
+    /// The starts and ends of one leg's whole gait cycles, from contact to contact.
+    pub fn cycles(&self, side: Side) -> impl Iterator<Item = (f64, f64)> {
+        let own = self.contacts().filter(move |&(index, _)| self.swings[index].side == side);
+        own.filter_map(|(index, start_s)| Some((start_s, self.contact_s(index + 2)?)))
+    }
+
+    /// In order. Swing `k` leaves footprint `k` and makes footprint `k + 2`.
+    pub fn footprints(&self) -> Vec<Footprint> {
+        let footprint = |index: usize| {
+            let made = index.checked_sub(2).map(|earlier| self.swings[earlier].to);
+            let left = self.swings.get(index).map(|swing| swing.from);
+            // Both fits saw much the same frames of the stance; the one that saw more is kept.
+            let print = made
+                .into_iter()
+                .chain(left)
+                .max_by(|a, b| a.seen_s.total_cmp(&b.seen_s))
+                .expect("there are three swings");
+            let passing = index.checked_sub(1).and_then(|other| self.swings.get(other));
+            Footprint {
+                side: self.swings[index % 2].side,
+                print,
+                passed_s: passing.map(|swing| swing.timing.middle_s),
+            }
+        };
+        (0..self.swings.len() + 2).map(footprint).collect()
+    }
+
+    /// Why this is no walk after all.
+    pub fn refusal(&self) -> Option<&'static str> {
+        if !self.travels() {
+            Some("moving on the spot")
+        } else {
+            self.is_running().then_some("running")
+        }
+    }
+
+    fn travels(&self) -> bool {
+        let footprints = self.footprints();
+        let seen: Vec<&Print> = footprints
+            .iter()
+            .map(|foot| &foot.print)
+            .filter(|print| print.seen_s >= MIN_STANCE_SEEN_S)
+            .collect();
+        // Between the feet, so that the width of the stance is not taken for travel.
+        let stances: Vec<Point2<f64>> = seen
+            .windows(2)
+            .map(|pair| nalgebra::center(&pair[0].pixels[0], &pair[1].pixels[0]))
+            .collect();
+        let shift =
+            |(index, pair): (usize, &[Point2<f64>])| (pair[1] - pair[0]) / seen[index + 1].size_px;
+        stances.windows(2).enumerate().map(shift).sum::<Vector2<f64>>().norm() >= MIN_PICTURE_TRAVEL
+    }
+
+    fn is_running(&self) -> bool {
+        let steps = || self.swings.windows(2).map(|pair| (pair[0].timing, pair[1].timing));
+        let step_s = median(steps().map(|(a, b)| b.middle_s - a.middle_s)).unwrap_or(f64::MAX);
+        let hips: Series = self
+            .moments()
+            .iter()
+            .map(|moment| {
+                (moment.time_s, moment.middle(Joint::Hip).y - moment.scene_shift_px.y, 1.0)
+            })
+            .collect();
+        let level = |time_s: f64| {
+            Some(
+                hips.smooth_at(time_s, step_s / 8.0, Shape::Slope)?
+                    - hips.smooth_at(time_s, step_s, Shape::Curve)?,
+            )
+        };
+        let dips = steps().filter_map(|(a, b)| {
+            let over_foot = (level(a.middle_s)? + level(b.middle_s)?) / 2.0;
+            Some(
+                (over_foot - level((a.middle_s + b.middle_s) / 2.0)?)
+                    / self.pass.nearest(a.middle_s).size_px,
+            )
+        });
+        let flight_s = mean(steps().map(|(a, b)| a.contact_s() - b.toe_off_s())).unwrap_or(0.0);
+        step_s < SLOWEST_RUNNING_STEP_S
+            && (median(dips).is_some_and(|dip| dip > RUNNING_DIP) || flight_s > 0.0)
+    }
+}
