@@ -82,6 +82,18 @@ pub struct Timing {
     pub speed_m_s: Option<f64>,
 }
 
+impl Timing {
+    /// The main figures, each with its label and unit.
+    pub fn labelled(&self) -> impl Iterator<Item = (&'static str, f64, &'static str)> {
+        let figures = [
+            ("Time", Some(self.duration_s), "s"),
+            ("To the fifth stand", self.to_fifth_stand_s, "s"),
+            ("Speed", self.speed_m_s, "m/s"),
+        ];
+        figures.into_iter().filter_map(|(label, value, unit)| Some((label, value?, unit)))
+    }
+}
+
 /// How long each part of a Timed Up and Go took. They add up to its duration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TugPhases {
@@ -92,6 +104,18 @@ pub struct TugPhases {
     pub walk_back: f64,
     /// Turning round at the chair, and sitting down.
     pub sit: f64,
+}
+
+impl TugPhases {
+    pub fn labelled(self) -> [(&'static str, f64); 5] {
+        [
+            ("Rise", self.rise),
+            ("Walk out", self.walk_out),
+            ("Turn", self.turn),
+            ("Walk back", self.walk_back),
+            ("Turn and sit", self.sit),
+        ]
+    }
 }
 
 /// What started or stopped the clock.

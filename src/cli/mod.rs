@@ -7,6 +7,7 @@ mod command;
 mod decode;
 mod hub;
 pub mod models;
+mod overlay;
 pub mod settings;
 mod signals;
 mod simulate;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::assessment::{Assessment, Finding, Reason};
+use crate::assessment::{Assessment, Finding, Outcome, Reason, TimedTest};
 
 /// `walk_number` counts the walks so far, this one included.
 pub fn describe(finding: &Finding, walk_number: usize) -> String {
@@ -15,18 +15,28 @@ pub fn describe(finding: &Finding, walk_number: usize) -> String {
             measures(walk)
         ),
         Finding::Refusal(refusal) => format!("no walk from {span}: {}\n", refusal.refused),
-        Finding::Test(test) => format!("{}, {span}\n", test.test),
+        Finding::Test(test) => format!("{}, {span}\n{}", test.test.label(), timing(test)),
     }
+}
+
+fn timing(test: &TimedTest) -> String {
+    let timing = match &test.outcome {
+        Outcome::Timed(timing) => timing,
+        Outcome::NotTimed { not_timed } => return format!("  Not timed: {not_timed}\n"),
+    };
+    let phases = timing.phases_s.into_iter().flat_map(|phases| phases.labelled());
+    let figures = timing.labelled().chain(phases.map(|(label, time_s)| (label, time_s, "s")));
+    let rows: String = figures.map(|(label, value, unit)| row(label, value, 2, unit)).collect();
+    format!("{rows}  Timed from {} to {}.\n", timing.started_by.label(), timing.stopped_by.label())
+}
+
+fn row(label: &str, value: f64, decimals: u8, unit: &str) -> String {
+    format!("  {label:<32}{value:>8.*} {unit}\n", decimals.into())
 }
 
 fn measures(walk: &Assessment) -> String {
     let row = |(measure, value): (&crate::assessment::Measure, &f64)| {
-        format!(
-            "  {:<32}{value:>8.*} {}\n",
-            measure.label(),
-            measure.decimals().into(),
-            measure.unit()
-        )
+        row(measure.label(), *value, measure.decimals(), measure.unit())
     };
     let mut withheld: BTreeMap<Reason, Vec<String>> = BTreeMap::new();
     for (measure, reason) in &walk.withheld {

@@ -5,11 +5,13 @@ mod backlog;
 use anyhow::{Context, Result};
 
 use self::backlog::Backlog;
-use crate::assessment::Finding;
+use crate::assessment::{Finding, TestKind};
 use crate::calibration::{CameraFile, SceneEdges};
 use crate::frame::Frame;
+use crate::gait::timed::Stopwatch;
 use crate::gait::{Camera, Setting};
 use crate::model::pose::PoseNetwork;
+use crate::pose::Pose;
 use crate::vision::{KnockWatch, Tracker};
 
 const BAD_CAMERA_FILE: &str = "cannot use the camera file";
@@ -30,7 +32,10 @@ pub struct Pipeline {
     marked_camera: Option<Camera>,
     knock_watch: KnockWatch,
     backlog: Backlog,
+    /// `f64::MIN` until a frame has come, and again after `finish`.
     last_frame_s: f64,
+    last_poses: Vec<(u64, Pose)>,
+    stopwatch: Option<Stopwatch>,
 }
 
 impl Pipeline {
@@ -54,6 +59,8 @@ impl Pipeline {
             knock_watch: KnockWatch::new(file.and_then(|file| file.scene)),
             backlog: Backlog::default(),
             last_frame_s: f64::MIN,
+            last_poses: Vec::new(),
+            stopwatch: None,
         })
     }
 
@@ -64,13 +71,16 @@ impl Pipeline {
         if image_size != self.setting.image_size || frame.time_s <= self.last_frame_s {
             let camera = self.marked_camera.as_ref().map(|camera| camera.for_image(image_size));
             let camera = camera.transpose().context(BAD_CAMERA_FILE)?;
-            findings = self.finish();
+            if self.last_frame_s > f64::MIN {
+                findings = self.finish();
+            }
             self.setting = Setting { image_size, camera, ..self.setting };
         }
         self.last_frame_s = frame.time_s;
 
-        for (id, pose) in self.tracker.push(frame)? {
-            self.backlog.add(id, pose);
+        self.last_poses = self.tracker.push(frame)?;
+        for (id, pose) in &self.last_poses {
+            self.backlog.add(*id, pose.clone());
         }
         if self.marked_camera.is_some() {
             self.knock_watch.check(&self.tracker);
@@ -78,13 +88,38 @@ impl Pipeline {
         }
         let is_followed = |id: u64| self.tracker.people().any(|followed| followed == id);
         findings.extend(self.backlog.take_findings(is_followed, &self.setting));
+        let camera = self.setting.camera.as_ref().filter(|_| !self.setting.camera_moved);
+        if let Some(test) =
+            self.stopwatch.as_mut().and_then(|it| it.watch(frame.time_s, &self.last_poses, camera))
+        {
+            self.stopwatch = None;
+            findings.push(Finding::Test(test.into()));
+        }
         Ok(findings)
     }
 
     /// Reports whatever is under way. Call it when the frames end or break off; more may follow.
     pub fn finish(&mut self) -> Vec<Finding> {
         self.tracker.reset();
-        self.backlog.take_findings(|_| false, &self.setting)
+        self.last_frame_s = f64::MIN;
+        let mut findings = self.backlog.take_findings(|_| false, &self.setting);
+        findings.extend(self.stopwatch.take().map(|it| Finding::Test(it.finish().into())));
+        findings
+    }
+
+    /// Times a test in the frames to come, from `go_s` on their clock or else from the first
+    /// movement. Exactly one `Finding::Test` follows, from `finish` at the latest.
+    pub fn start_test(&mut self, kind: TestKind, go_s: Option<f64>) {
+        self.stopwatch = Some(Stopwatch::new(kind, go_s));
+    }
+
+    pub fn is_testing(&self) -> bool {
+        self.stopwatch.is_some()
+    }
+
+    /// Of the people in the last frame, with their ids.
+    pub fn poses(&self) -> &[(u64, Pose)] {
+        &self.last_poses
     }
 
     /// How many people are being followed.

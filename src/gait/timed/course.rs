@@ -2,9 +2,10 @@
 
 use nalgebra::Point2;
 
-use super::trace::{Sample, Trace, during, median};
+use super::trace::{Sample, Trace, during};
 use super::{Attempt, Verdict};
 use crate::assessment::{NotTimed, Trigger, rounded};
+use crate::gait::signal::median;
 
 /// Someone stands while the middle of their feet stays within this for `STANDING_S`.
 const STANDING_M: f64 = 0.12;
@@ -79,15 +80,15 @@ fn stands(trace: &Trace) -> Vec<Stand> {
         let stay: Vec<_> =
             trace.samples[index..index + stayed].iter().filter_map(|it| it.feet).collect();
         let stay_s = trace.samples[index + stayed].time_s - first.time_s;
-        let are_together =
-            || median(stay.iter().map(|feet| (feet[0] - feet[1]).norm())) < FEET_TOGETHER_M;
-        if !stay.is_empty()
-            && (stay_s > STANDING_S || index == 0 && stay_s > GLIMPSE_S && are_together())
+        let apart_m = || median(stay.iter().map(|feet| (feet[0] - feet[1]).norm()));
+        let is_glimpse = index == 0 && stay_s > GLIMPSE_S && apart_m() < Some(FEET_TOGETHER_M);
+        let toes = |axis| {
+            median(stay.iter().map(|feet| (feet[TOES[0]][axis] + feet[TOES[1]][axis]) / 2.0))
+        };
+        if (stay_s > STANDING_S || is_glimpse)
+            && let [Some(x), Some(y)] = [0, 1].map(toes)
         {
-            let toes = |axis| {
-                median(stay.iter().map(|feet| (feet[TOES[0]][axis] + feet[TOES[1]][axis]) / 2.0))
-            };
-            stands.push(Stand { toes: Point2::new(toes(0), toes(1)), left: index + stayed });
+            stands.push(Stand { toes: Point2::new(x, y), left: index + stayed });
             index += stayed;
         } else {
             index += 1;
@@ -116,6 +117,7 @@ impl Stand {
         let smooth_m = |index: usize| {
             let time_s = trace.samples[index].time_s;
             median(during(&trace.samples, time_s - NEAR_S, time_s + NEAR_S).iter().map(lead_m))
+                .unwrap_or(0.0)
         };
         let time_s = trace.reaches(self.left..trace.samples.len(), smooth_m, distance_m);
         let after = trace.index_at(time_s.ok_or(NotTimed::TooShort)?);

@@ -5,6 +5,7 @@ use nalgebra::{Point2, Vector2};
 use super::Mark;
 use crate::assessment::{NotTimed, Trigger};
 use crate::gait::Camera;
+use crate::gait::signal::median;
 use crate::pose::{Joint, Pose, Side};
 
 /// The heel and toe landmarks of a foot that is down lie about this far above the floor.
@@ -90,7 +91,8 @@ impl Trace {
     pub fn new(raw: &[Sample], first_seen_s: f64, go_s: Option<f64>) -> Result<Self, NotTimed> {
         let smooth = |sample: &Sample| {
             let near = during(raw, sample.time_s - SMOOTHING_S, sample.time_s + SMOOTHING_S);
-            let of = |value: fn(&Sample) -> f64| median(near.iter().map(value));
+            let of =
+                |value: fn(&Sample) -> f64| median(near.iter().map(value)).unwrap_or(value(sample));
             Sample {
                 knee_deg: of(|it| it.knee_deg),
                 facing: [of(|it| it.facing.x), of(|it| it.facing.y)].into(),
@@ -177,12 +179,4 @@ impl Trace {
 pub fn during(samples: &[Sample], from_s: f64, to_s: f64) -> &[Sample] {
     let rest = &samples[samples.partition_point(|sample| sample.time_s < from_s)..];
     &rest[..rest.partition_point(|sample| sample.time_s <= to_s)]
-}
-
-/// # Panics
-/// If there are no values.
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
 }
