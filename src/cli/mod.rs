@@ -3,6 +3,7 @@
 //! Results go to standard output; logs and progress go to standard error.
 
 mod analyze;
+mod bench;
 mod command;
 mod decode;
 mod hub;
@@ -37,6 +38,10 @@ enum Command {
     Hub(hub::Args),
     /// Turn CBOR payloads on standard input into JSON lines
     Decode,
+    /// Fetch, list, verify and measure the networks
+    Models(models::Args),
+    /// Time this machine
+    Bench(bench::Args),
 }
 
 /// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
@@ -48,6 +53,8 @@ pub fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(&args),
         Command::Hub(args) => hub::run(args),
         Command::Decode => decode::run(),
+        Command::Models(args) => models::run(&args),
+        Command::Bench(args) => bench::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! The configuration file of a unit or a hub. `board/gaitd.toml` shows every key.
 
 mod hardware;
+mod models;
 mod values;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::hardware::{Board, Camera, Rotation};
+pub use self::models::{Engine, Models};
 use self::values::between;
 pub use self::values::{BrokerUrl, Name, Secret, socket_address};
 
@@ -24,6 +26,7 @@ pub struct Config {
     pub unit: Unit,
     pub camera: Camera,
     pub board: Board,
+    pub models: Models,
     pub hub: Hub,
 }
 
@@ -161,8 +164,10 @@ impl Config {
     fn resolve_paths(&mut self, dir: &Path) {
         let Broker { password_file, ca_file, cert_file, key_file, .. } = &mut self.broker;
         let optional = [password_file, ca_file, cert_file, key_file, &mut self.camera.file];
+        let optional =
+            optional.into_iter().chain([&mut self.models.dir, &mut self.models.onnxruntime]);
         let states = [&mut self.unit.state, &mut self.hub.state];
-        for path in optional.into_iter().flatten().chain(states) {
+        for path in optional.flatten().chain(states) {
             *path = dir.join(&path);
         }
     }

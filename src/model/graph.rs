@@ -1,5 +1,17 @@
 //! A convolutional network as a list of layers, free of any file format.
 
+pub const RELU_CAP: f32 = 6.0;
+
+/// Int8 kernels take inputs eight at a time.
+pub const OCTET: usize = 8;
+
+/// The inputs of an octet whose products AVX2 and plain NEON add up in 16 bits.
+const GROUPS: [[usize; 4]; 2] = [[0, 1, 4, 5], [2, 3, 6, 7]];
+
+/// In a group, neither the positive nor the negative weights add up to more than this, so that
+/// no input can overflow those 16 bits.
+pub const GROUP_LIMIT: f32 = 127.0;
+
 /// The size of a channels-last tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -16,6 +28,14 @@ impl Shape {
     pub fn values(self) -> usize {
         self.pixels() * self.channels
     }
+
+    pub fn doubled(self) -> Self {
+        Self { height: 2 * self.height, width: 2 * self.width, ..self }
+    }
+
+    pub fn halved(self) -> Self {
+        Self { height: self.height / 2, width: self.width / 2, ..self }
+    }
 }
 
 /// How a square filter moves over its input. Beyond the edges lie zeros.
@@ -28,6 +48,8 @@ pub struct Window {
 }
 
 impl Window {
+    pub const POINT: Self = Self { side: 1, stride: 1, pad: 0 };
+
     pub fn taps(self) -> usize {
         self.side * self.side
     }
@@ -38,17 +60,75 @@ impl Window {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Conv {
     pub window: Window,
-    /// Each output channel reads only the input channel of the same number.
-    pub depthwise: bool,
-    /// By output channel, input channel, row and column, as in ONNX.
-    pub weights: Vec<f32>,
+    pub weights: Weights,
     pub bias: Vec<f32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
+pub enum Weights {
+    /// By row, column and channel. Each channel reads only itself.
+    Depthwise(Vec<f32>),
+    /// By output channel, row, column and input channel.
+    Float(Vec<f32>),
+    Int8(Int8),
+}
+
+/// An output is its scale times the sum of weights times input levels, plus its bias.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Int8 {
+    /// `None` for the picture, whose bytes are the levels.
+    pub input: Option<LevelMap>,
+    /// Ordered as [`Weights::Float`].
+    pub weights: Vec<i8>,
+    pub scales: Vec<f32>,
+}
+
+impl Int8 {
+    /// The largest sum of the positive, or of the negative, weights of a group in one output's row.
+    pub fn heaviest_group<T: Copy + Into<f32>>(row: &[T]) -> f32 {
+        let (whole, rest) = row.as_chunks::<OCTET>();
+        let last = std::array::from_fn(|at| rest.get(at).map_or(0.0, |&weight| weight.into()));
+        let octets = whole.iter().map(|octet| octet.map(Into::into)).chain([last]);
+        // Twice the heavier side is the sum of magnitudes plus the magnitude of the sum.
+        let twice = |octet: [f32; OCTET]| {
+            GROUPS.map(|group| {
+                let [a, b, c, d] = group.map(|at| octet[at]);
+                (a.abs() + b.abs()) + (c.abs() + d.abs()) + ((a + b) + (c + d)).abs()
+            })
+        };
+        octets.map(twice).fold(0.0, |most, [a, b]| a.max(b).max(most)) / 2.0
+    }
+
+    pub fn keeps_to_limit(row: &[i8]) -> bool {
+        Self::heaviest_group(row) <= GROUP_LIMIT
+    }
+}
+
+/// For each channel, `level = value * gain + offset`, rounded to even and clamped to -128..=127.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LevelMap {
+    pub gain: Vec<f32>,
+    pub offset: Vec<f32>,
+}
+
+impl LevelMap {
+    /// The offset for levels that are counted from 0 to 255.
+    pub fn unsigned_offset(&self, channel: usize) -> f32 {
+        self.offset[channel] + 128.0
+    }
+
+    /// Whether the levels are the same with and without a ReLU6 before them.
+    pub fn clamps_as_relu6(&self) -> bool {
+        let clamps =
+            |at: usize| self.unsigned_offset(at) == 0.0 && self.gain[at] * RELU_CAP >= 255.0;
+        (0..self.gain.len()).all(clamps)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Op {
     /// Bytes of red, green and blue.
     Picture,
@@ -60,7 +140,7 @@ pub enum Op {
     MaxPool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     pub name: String,
     pub op: Op,
@@ -72,8 +152,14 @@ pub struct Layer {
 }
 
 /// Layer 0 is the picture.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Graph {
     pub layers: Vec<Layer>,
     pub outputs: Vec<usize>,
+}
+
+impl Graph {
+    pub fn input_of(&self, layer: &Layer) -> &Layer {
+        &self.layers[layer.inputs[0]]
+    }
 }

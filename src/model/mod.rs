@@ -1,14 +1,27 @@
 //! Neural networks: where their weights come from, and the engines that run them.
+//!
+//! ```text
+//! store -> tflite -> graph -> quantise -> onnx -> engine -> kernels
+//!                             ranges -^
+//! ```
 
 mod engine;
 mod graph;
+mod kernels;
 mod onnx;
 pub mod pose;
+mod quantise;
+mod ranges;
 pub mod store;
 mod tflite;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+
+pub use self::engine::LayerTime;
+pub use self::kernels::Kernels;
+pub use self::ranges::Calibration;
+pub use crate::config::Engine;
 
 /// Where models are kept and how they run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -17,4 +30,15 @@ pub struct Options {
     pub models: Option<PathBuf>,
     /// Threads for one run of a network. With none, one.
     pub threads: Option<NonZeroUsize>,
+    pub engine: Engine,
+    /// For the `tract` engine. With none, the fastest that this processor runs.
+    pub kernels: Option<Kernels>,
+    /// ONNX Runtime's library. With none, the system's.
+    pub onnxruntime: Option<PathBuf>,
+}
+
+impl Options {
+    fn kernels(&self) -> Kernels {
+        self.kernels.unwrap_or_else(Kernels::fastest)
+    }
 }

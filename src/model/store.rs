@@ -4,7 +4,7 @@
 //! not at all, and processes that start together fetch it once.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sha2::{Digest, Sha256};
 
 use super::Options;
+use crate::db;
 
 /// A file of weights and the places where its maker publishes it.
 pub struct Weights {
@@ -121,7 +122,7 @@ impl Weights {
                 )
             })
         })?;
-        write_whole(path, &bytes).with_context(unwritable)
+        db::replace_file(path, &bytes).with_context(unwritable)
     }
 
     /// pip knows the site's mirror, proxy and certificates. The platform is pinned so that every
@@ -163,16 +164,4 @@ impl Weights {
         bar.wrap_read(body).take(self.bytes).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
-}
-
-/// After a crash or a power cut, `path` holds its old content or all of `bytes`.
-pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    // Created with the usual permissions, since the daemon's user must read what root fetched.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    File::open(folder)?.sync_all()
 }

@@ -5,8 +5,9 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail, ensure};
+use half::prelude::{HalfFloatSliceExt, f16};
 
-use super::graph::{Conv, Graph, Layer, Op, Shape, Window};
+use super::graph::{Conv, Graph, Layer, Op, Shape, Weights, Window};
 
 const ADD: u8 = 0;
 const CONV_2D: u8 = 3;
@@ -66,8 +67,8 @@ impl<'a> Reader<'a> {
             (DEQUANTIZE, []) => {
                 ensure!(self.tensor(first)?.byte(1)? == FLOAT16, "weights are not 16-bit floats");
                 let halves = self.data(first)?.as_chunks().0.iter();
-                let values = halves.map(|half| half::f16::from_le_bytes(*half).to_f32());
-                self.constants.insert(output, values.collect());
+                let halves: Vec<_> = halves.map(|half| f16::from_le_bytes(*half)).collect();
+                self.constants.insert(output, halves.to_f32_vec());
             }
             (PAD, &[amounts]) => {
                 let [0, 0, top, _, left, _, 0, 0] = numbers(self.data(amounts)?)[..] else {
@@ -113,16 +114,12 @@ impl<'a> Reader<'a> {
             pad += Window { side, stride, pad: 0 }.pad_after(from.width, to.width) / 2;
         }
         let mut take = |tensor| self.constants.remove(&tensor).context("weights are not constant");
-        let (stored, bias) = (take(weights)?, take(bias)?);
-        // Stored with the input channel last; a depthwise filter has a single output slot.
-        let scale = if source == 0 { 1.0 / 255.0 } else { 1.0 };
-        let mut weights = Vec::with_capacity(stored.len());
-        for slot in stored.chunks(filter.values()) {
-            for channel in 0..filter.channels {
-                weights.extend(slot[channel..].iter().step_by(filter.channels).map(|w| w * scale));
-            }
+        let (mut weights, bias) = (take(weights)?, take(bias)?);
+        if source == 0 {
+            weights.iter_mut().for_each(|weight| *weight /= 255.0);
         }
-        let conv = Conv { window: Window { side, stride, pad }, depthwise, weights, bias };
+        let weights = if depthwise { Weights::Depthwise(weights) } else { Weights::Float(weights) };
+        let conv = Conv { window: Window { side, stride, pad }, weights, bias };
         let relu6 = is_relu6(options.byte(if depthwise { 4 } else { 3 })?)?;
         self.push(output, Op::Conv(conv), vec![source], relu6)
     }
@@ -130,7 +127,7 @@ impl<'a> Reader<'a> {
     fn push(&mut self, tensor: usize, op: Op, inputs: Vec<usize>, relu6: bool) -> Result<()> {
         let kind = match &op {
             Op::Picture => "picture",
-            Op::Conv(Conv { depthwise: true, .. }) => "depthwise",
+            Op::Conv(Conv { weights: Weights::Depthwise(_), .. }) => "depthwise",
             Op::Conv(_) => "conv",
             Op::Add => "add",
             Op::Upsample => "upsample",

@@ -1,13 +1,14 @@
 use anyhow::Result;
-use gaitd::model::Options;
 use gaitd::model::pose::PoseNetwork;
+use gaitd::model::{Engine, Options};
 
 use crate::figure;
 
 /// The expected values are LiteRT's for the original TFLite file, refined by MediaPipe's rule.
 #[test]
 fn converted_network_agrees_with_litert() -> Result<()> {
-    let output = PoseNetwork::load(&Options::default())?.run(&figure::crop())?;
+    let output = PoseNetwork::load(&Options { engine: Engine::TractF32, ..Options::default() })?
+        .run(&figure::crop())?;
 
     assert!((output.presence - 0.99867).abs() < 1e-4, "{}", output.presence);
     for (index, pixel, world_m) in [

@@ -1,16 +1,25 @@
 //! Google's BlazePose landmark network: one square crop in, one person out.
 
+mod agreement;
 mod decode;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use prost::Message;
 use serde::{Deserialize, Serialize};
+use tract_onnx::pb::ModelProto;
 
-use super::engine::Engine;
-use super::{Options, onnx, store, tflite};
+pub use self::agreement::{Agreement, AgreementSummary};
+use super::engine::Runner;
+use super::graph::Graph;
+use super::{Calibration, Engine, LayerTime, Options, onnx, quantise, ranges, store, tflite};
+
+/// Written by `gaitd models calibrate`.
+const RANGES: &str = include_str!("../../../models/pose-ranges.jsonl");
 
 pub const CROP_PX: usize = 256;
+pub const CROP_BYTES: usize = CROP_PX * CROP_PX * 3;
 
 /// The body's 33, then the two that frame the next crop (the hips' centre, and a point above the
 /// head on the circle around the body), then four on the hands.
@@ -59,26 +68,63 @@ impl std::fmt::Display for Description {
 }
 
 pub struct PoseNetwork {
-    engine: Engine,
+    runner: Runner,
+    description: Description,
 }
 
 impl PoseNetwork {
-    /// Fetches the weights if they are missing.
+    /// Fetches the weights if they are missing. Fails if the chosen engine cannot start.
     pub fn load(options: &Options) -> Result<Self> {
-        let graph = tflite::read(&store::POSE.load(options)?)?;
-        Ok(Self { engine: Engine::load(&onnx::write(&graph))? })
+        let kernels = match options.engine {
+            Engine::Tract => options.kernels().to_string(),
+            Engine::TractF32 => "tract's own".into(),
+            Engine::Tensorrt => "gpu".into(),
+            Engine::Onnxruntime => "cpu".into(),
+        };
+        let mut models = BTreeMap::from([(store::POSE.name.into(), store::POSE.sha256.into())]);
+        if options.engine != Engine::TractF32 {
+            models.insert("pose-ranges".into(), store::sha256(RANGES.as_bytes()));
+        }
+        let description = Description { engine: options.engine.to_string(), kernels, models };
+        Ok(Self { runner: Runner::load(convert(options)?, options)?, description })
     }
 
     pub fn describe(&self) -> Description {
-        let models = [(store::POSE.name.into(), store::POSE.sha256.into())].into();
-        Description { engine: "tract-f32".into(), kernels: "tract".into(), models }
+        self.description.clone()
     }
 
     /// `crop_rgb` holds `CROP_PX` rows of `CROP_PX` pixels, three bytes each.
     pub fn run(&mut self, crop_rgb: &[u8]) -> Result<PoseOutput> {
-        ensure!(crop_rgb.len() == CROP_PX * CROP_PX * 3, "a crop has {} bytes", crop_rgb.len());
-        self.engine.run(&[1, CROP_PX, CROP_PX, 3], crop_rgb)?;
-        let output = |index| self.engine.output(index);
-        Ok(decode::decode([output(0)?, output(1)?, output(2)?, output(3)?, output(4)?]))
+        self.runner
+            .run(crop_rgb, |outputs| outputs.try_into().map(decode::decode))?
+            .map_err(Into::into)
     }
+
+    /// The shortest of `runs` times for each operator. Empty unless the engine is `tract`.
+    pub fn profile(&mut self, crop_rgb: &[u8], runs: usize) -> Result<Vec<LayerTime>> {
+        self.runner.profile(crop_rgb, runs)
+    }
+}
+
+/// The network as the chosen engine loads it.
+fn convert(options: &Options) -> Result<ModelProto> {
+    let mut graph = float_graph(options)?;
+    if options.engine != Engine::TractF32 {
+        quantise::quantise(&mut graph, &ranges::parse(RANGES)?)?;
+    }
+    Ok(onnx::write(&graph))
+}
+
+fn float_graph(options: &Options) -> Result<Graph> {
+    tflite::read(&store::POSE.load(options)?)
+}
+
+/// The ONNX file that the chosen engine loads.
+pub fn export(options: &Options) -> Result<Vec<u8>> {
+    Ok(convert(options)?.encode_to_vec())
+}
+
+/// Starts measuring a new table of ranges.
+pub fn calibration(options: &Options) -> Result<Calibration> {
+    Calibration::new(float_graph(options)?)
 }

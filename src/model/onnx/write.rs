@@ -1,12 +1,11 @@
-//! Writes a [`Graph`] as ONNX, the one format that every engine loads.
-//!
-//! The picture goes in as channels-last bytes and the outputs are channels-last floats.
+//! From a [`Graph`] to ONNX.
 
 use tract_onnx::pb::attribute_proto::AttributeType;
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::{self, AttributeProto, ModelProto, tensor_shape_proto, type_proto};
 
-use super::graph::{Graph, Op, Shape};
+use super::transposed;
+use crate::model::graph::{Conv, Graph, Layer, LevelMap, Op, RELU_CAP, Shape, Weights};
 
 /// The first with per-channel quantisation, and old enough for JetPack 5.
 const OPSET: i64 = 13;
@@ -14,7 +13,7 @@ const IR_VERSION: i64 = 7;
 
 pub fn write(graph: &Graph) -> ModelProto {
     let mut writer = Writer::default();
-    let bounds = [("zero", 0.0f32), ("six", 6.0)]
+    let bounds = [("zero", 0.0f32), ("cap", RELU_CAP)]
         .map(|(name, value)| writer.constant(name.into(), DataType::Float, &[], &[value]));
     let twice = writer.constant("twice".into(), DataType::Float, &[4], &[1.0f32, 1.0, 2.0, 2.0]);
     let mut values: Vec<String> = Vec::new();
@@ -27,33 +26,7 @@ pub fn write(graph: &Graph) -> ModelProto {
                 let floats = writer.node("Cast", name, &[name], [int("to", DataType::Float as _)]);
                 writer.node("Transpose", name, &[&floats], [ints("perm", &[0, 3, 1, 2])])
             }
-            Op::Conv(conv) => {
-                let (from, to, window) =
-                    (graph.layers[layer.inputs[0]].shape, layer.shape, conv.window);
-                let groups = if conv.depthwise { to.channels } else { 1 };
-                let filter = [to.channels, from.channels / groups, window.side, window.side];
-                let weights = writer.constant(
-                    format!("{name}.weights"),
-                    DataType::Float,
-                    &filter,
-                    &conv.weights,
-                );
-                let bias = writer.constant(
-                    format!("{name}.bias"),
-                    DataType::Float,
-                    &[to.channels],
-                    &conv.bias,
-                );
-                let below = window.pad_after(from.height, to.height);
-                let right = window.pad_after(from.width, to.width);
-                let attributes = [
-                    int("group", groups),
-                    ints("kernel_shape", &filter[2..]),
-                    ints("strides", &[window.stride; 2]),
-                    ints("pads", &[window.pad, window.pad, below, right]),
-                ];
-                writer.node("Conv", name, &[inputs[0], &weights, &bias], attributes)
-            }
+            Op::Conv(conv) => writer.conv(layer, conv, inputs[0], graph.input_of(layer).shape),
             Op::Add => writer.node("Add", name, &inputs, []),
             Op::Upsample => {
                 writer.node("Resize", name, &[inputs[0], "", &twice], [text("mode", "linear")])
@@ -89,6 +62,59 @@ struct Writer {
 }
 
 impl Writer {
+    fn conv(&mut self, layer: &Layer, conv: &Conv, input: &str, from: Shape) -> String {
+        let (name, to, window) = (&layer.name, layer.shape, conv.window);
+        let groups = if let Weights::Depthwise(_) = conv.weights { to.channels } else { 1 };
+        let filter = [to.channels, from.channels / groups, window.side, window.side];
+        let (stored, mut input) = (format!("{name}.weights"), input.to_owned());
+        let weights = match &conv.weights {
+            Weights::Depthwise(weights) | Weights::Float(weights) => {
+                let weights = transposed(weights, window.taps(), from.channels);
+                self.constant(stored, DataType::Float, &filter, &weights)
+            }
+            Weights::Int8(int8) => {
+                if let Some(map) = &int8.input {
+                    input = self.levels(&format!("{name}.input"), &input, map);
+                }
+                let weights = transposed(&int8.weights, window.taps(), from.channels);
+                let (each, zeros) = ([to.channels], vec![0i8; to.channels]);
+                let weights = self.constant(stored.clone(), DataType::Int8, &filter, &weights);
+                let scales =
+                    self.constant(format!("{name}.scales"), DataType::Float, &each, &int8.scales);
+                let zeros = self.constant(format!("{name}.zeros"), DataType::Int8, &each, &zeros);
+                self.node(
+                    "DequantizeLinear",
+                    &stored,
+                    &[&weights, &scales, &zeros],
+                    [int("axis", 0)],
+                )
+            }
+        };
+        let bias =
+            self.constant(format!("{name}.bias"), DataType::Float, &[to.channels], &conv.bias);
+        let below = window.pad_after(from.height, to.height);
+        let right = window.pad_after(from.width, to.width);
+        let attributes = [
+            int("group", groups),
+            ints("kernel_shape", &filter[2..]),
+            ints("strides", &[window.stride; 2]),
+            ints("pads", &[window.pad, window.pad, below, right]),
+        ];
+        self.node("Conv", name, &[&input, &weights, &bias], attributes)
+    }
+
+    fn levels(&mut self, name: &str, input: &str, map: &LevelMap) -> String {
+        let each = [1, map.gain.len(), 1, 1];
+        let gain = self.constant(format!("{name}.gain"), DataType::Float, &each, &map.gain);
+        let offset = self.constant(format!("{name}.offset"), DataType::Float, &each, &map.offset);
+        let scale = self.constant(format!("{name}.scale"), DataType::Float, &[], &[1.0f32]);
+        let zero = self.constant(format!("{name}.zero"), DataType::Int8, &[], &[0i8]);
+        let mut value = self.node("Mul", name, &[input, &gain], []);
+        value = self.node("Add", name, &[&value, &offset], []);
+        value = self.node("QuantizeLinear", name, &[&value, &scale, &zero], []);
+        self.node("DequantizeLinear", name, &[&value, &scale, &zero], [])
+    }
+
     /// Returns the name of the node's output.
     fn node(
         &mut self,

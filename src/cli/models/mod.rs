@@ -1,0 +1,152 @@
+//! `gaitd models`, and the flags of every command that runs a network.
+
+mod crops;
+
+use std::io::{Write, stdout};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use self::crops::Videos;
+use crate::model::pose::{self, Agreement, PoseNetwork};
+use crate::model::{Engine, Kernels, Options, store};
+use crate::{config, db};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct ModelArgs {
+    /// A folder that holds the weights, for sites with no network [default: fetch and cache them]
+    #[arg(long, env = "GAITD_MODELS", value_name = "DIR", global = true, help_heading = "Models")]
+    models: Option<PathBuf>,
+    /// Threads for one run of a network [default: 1]
+    #[arg(long, env = "GAITD_THREADS", value_name = "N", global = true, help_heading = "Models")]
+    threads: Option<NonZeroUsize>,
+    /// What runs the networks [default: tract]
+    #[arg(long, env = "GAITD_ENGINE", global = true, help_heading = "Models")]
+    engine: Option<Engine>,
+    /// Forces the tract engine's instruction set [default: the fastest that this processor has]
+    #[arg(long, env = "GAITD_KERNELS", global = true, help_heading = "Models")]
+    kernels: Option<Kernels>,
+    /// ONNX Runtime's library, for the engines that need it [default: libonnxruntime.so]
+    #[arg(
+        long,
+        env = "GAITD_ONNXRUNTIME",
+        value_name = "FILE",
+        global = true,
+        help_heading = "Models"
+    )]
+    onnxruntime: Option<PathBuf>,
+}
+
+impl ModelArgs {
+    /// For commands that read no configuration file.
+    pub fn options(&self) -> Options {
+        self.over(&config::Models::default())
+    }
+
+    pub fn over(&self, config: &config::Models) -> Options {
+        let (flags, config) = (self.clone(), config.clone());
+        Options {
+            models: flags.models.or(config.dir),
+            threads: flags.threads.or(config.threads),
+            engine: flags.engine.unwrap_or(config.engine),
+            kernels: flags.kernels,
+            onnxruntime: flags.onnxruntime.or(config.onnxruntime),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show each model, where it is kept and whether it is intact [default]
+    List,
+    /// Download the models that are missing or corrupt
+    Fetch,
+    /// Check the models' hashes, and that the chosen engine starts and runs them
+    Verify,
+    /// Write the pose network as the ONNX file that the chosen engine loads
+    Export { file: PathBuf },
+    /// Compare the chosen engine with the unquantised network, on the people in videos
+    Measure {
+        #[command(flatten)]
+        videos: Videos,
+        /// One line of JSON for all videos together
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a new table of activation ranges, for models/pose-ranges.jsonl in gaitd's source
+    Calibrate(Videos),
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (options, weights) = (args.models.options(), &store::POSE);
+    match args.action.as_ref().unwrap_or(&Action::List) {
+        Action::List => list(&options),
+        Action::Fetch => weights.fetch(&weights.path(&options)?).and_then(|()| list(&options)),
+        Action::Verify => {
+            weights.read(&weights.path(&options)?)?;
+            let mut network = PoseNetwork::load(&options)?;
+            network.run(&vec![0; pose::CROP_BYTES])?;
+            Ok(writeln!(stdout(), "{} is intact and runs on {}", weights.name, network.describe())?)
+        }
+        Action::Export { file } => db::replace_file(file, &pose::export(&options)?),
+        Action::Measure { videos, json } => measure(videos, *json, &options),
+        Action::Calibrate(videos) => {
+            let mut calibration = pose::calibration(&options)?;
+            videos.varied_crops(&options, |crop| calibration.observe(crop))?;
+            Ok(stdout().write_all(calibration.into_table()?.as_bytes())?)
+        }
+    }
+}
+
+fn list(options: &Options) -> Result<()> {
+    let (weights, path) = (&store::POSE, store::POSE.path(options)?);
+    let state = match weights.read(&path) {
+        Ok(_) => "intact",
+        Err(_) if path.exists() => "corrupt or unreadable",
+        Err(_) => "missing",
+    };
+    Ok(writeln!(
+        stdout(),
+        "{}  {state}  {}  sha256:{}",
+        weights.name,
+        path.display(),
+        weights.sha256
+    )?)
+}
+
+fn measure(videos: &Videos, json: bool, options: &Options) -> Result<()> {
+    let mut network = PoseNetwork::load(options)?;
+    let mut reference =
+        PoseNetwork::load(&Options { engine: Engine::TractF32, ..options.clone() })?;
+    let mut agreement = Agreement::default();
+    videos.tracked_crops(options, |crop| {
+        agreement.add(&network.run(crop)?, &reference.run(crop)?);
+        Ok(())
+    })?;
+    ensure!(!agreement.is_empty(), "nobody was found in the videos; give some that show a walk");
+    let summary = agreement.summary();
+    if json {
+        return Ok(writeln!(stdout(), "{}", serde_json::to_string(&summary)?)?);
+    }
+    Ok(writeln!(
+        stdout(),
+        "{} against tract-f32, on {} crops of {} px\n\
+         leg landmarks  median {:.2} px, nine in ten within {:.2} px\n\
+         mask overlap   mean {:.3}",
+        network.describe(),
+        summary.crops,
+        pose::CROP_PX,
+        summary.leg_median_px,
+        summary.leg_p90_px,
+        summary.mask_overlap
+    )?)
+}

@@ -1,0 +1,175 @@
+//! The few vector operations that kernels are written in, and the choice of an instruction set.
+
+#[cfg(target_arch = "aarch64")]
+mod arm;
+mod scalar;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+use super::{Call, Kernel, Layout, Storage};
+use crate::model::graph::{OCTET, Shape};
+
+/// # Safety
+/// Every function needs a CPU with the implementation's features, and pointers that are valid for
+/// one whole vector, unless it says otherwise. None needs alignment.
+pub(super) trait Simd {
+    /// Channels in a vector: one octet or two.
+    const LANES: usize;
+    /// Pixels for which two vectors of sums fit in registers. Divides `TILE`.
+    const ROWS: usize;
+    /// Subtracted from a level of 0 to 255 to store it: Arm multiplies only signed bytes.
+    const LEVEL_SHIFT: u8 = 0;
+
+    type Floats: Copy;
+    type Ints: Copy;
+    /// Eight levels of one pixel, ready to meet every lane.
+    type Octet: Copy;
+    /// Eight weights for each lane.
+    type Weights: Copy;
+
+    /// Where the weight of a lane's `input` lies among the bytes of [`Self::Weights`].
+    fn weight_position(lane: usize, input: usize) -> usize {
+        input / 4 * 4 * Self::LANES + lane * 4 + input % 4
+    }
+
+    unsafe fn splat(value: f32) -> Self::Floats;
+    unsafe fn load(from: *const f32) -> Self::Floats;
+    /// Each octet of lanes from its own address: `from`, then `step` values further.
+    #[inline(always)]
+    unsafe fn load_octets(from: *const f32, _step: usize) -> Self::Floats {
+        Self::load(from)
+    }
+    unsafe fn store(to: *mut f32, value: Self::Floats);
+    unsafe fn add(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    unsafe fn mul(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// `a * b + c`, rounded once.
+    unsafe fn mul_add(a: Self::Floats, b: Self::Floats, c: Self::Floats) -> Self::Floats;
+    unsafe fn max(a: Self::Floats, b: Self::Floats) -> Self::Floats;
+    /// Clamps to between zero and `cap`, which is not negative.
+    unsafe fn relu(value: Self::Floats, cap: Self::Floats) -> Self::Floats;
+    /// Lane `i` takes lane `i ^ BITS`, for `BITS` of 1, 2 or 4.
+    unsafe fn swap<const BITS: usize>(value: Self::Floats) -> Self::Floats;
+    /// Rounds four vectors to even, clamps them to 0..=255 and stores a byte for each lane.
+    unsafe fn store_levels(to: *mut u8, values: [Self::Floats; 4]);
+
+    unsafe fn load_ints(from: *const i32) -> Self::Ints;
+    unsafe fn load_levels(from: *const u8) -> Self::Octet;
+    unsafe fn load_weights(from: *const i8) -> Self::Weights;
+    /// Adds eight products to each lane. Exact for weights that keep to `graph::GROUP_LIMIT`.
+    unsafe fn dot(sums: Self::Ints, levels: Self::Octet, weights: Self::Weights) -> Self::Ints;
+    unsafe fn to_floats(sums: Self::Ints) -> Self::Floats;
+}
+
+/// The instruction sets that kernels are compiled for, slowest first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    strum::Display,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kernels {
+    /// The reference for the others; far too slow for video
+    Scalar,
+    /// x86 since 2013
+    Avx2,
+    /// Intel Xeon since 2019, AMD since 2022
+    Avx512Vnni,
+    /// Raspberry Pi 4
+    Neon,
+    /// Raspberry Pi 5, Jetson Orin
+    NeonDot,
+}
+
+impl Kernels {
+    /// Those that this CPU runs, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        Self::iter().filter(|kernels| kernels.is_available())
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().last().unwrap_or(Self::Scalar)
+    }
+
+    fn is_available(self) -> bool {
+        match self {
+            Self::Scalar => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2 => x86::has_avx2(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Vnni => x86::has_avx512_vnni(),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => true,
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDot => std::arch::is_aarch64_feature_detected!("dotprod"),
+            _ => false,
+        }
+    }
+}
+
+/// Holding one proves that this CPU runs these kernels. It tells how to pack weights for them.
+#[derive(Clone, Copy, Debug)]
+pub struct Isa {
+    kernels: Kernels,
+    pub(super) lanes: usize,
+    pub(super) level_shift: u8,
+    pub(super) weight_position: fn(usize, usize) -> usize,
+}
+
+impl Isa {
+    pub fn new(kernels: Kernels) -> Result<Self> {
+        ensure!(
+            kernels.is_available(),
+            "this processor cannot run the {kernels} kernels; leave the choice out, or choose {}",
+            Kernels::fastest()
+        );
+        Ok(match kernels {
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx2 => Self::of::<x86::Avx2>(kernels),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx512Vnni => Self::of::<x86::Avx512Vnni>(kernels),
+            #[cfg(target_arch = "aarch64")]
+            Kernels::Neon => Self::of::<arm::Neon<false>>(kernels),
+            #[cfg(target_arch = "aarch64")]
+            Kernels::NeonDot => Self::of::<arm::Neon<true>>(kernels),
+            _ => Self::of::<scalar::Scalar>(kernels),
+        })
+    }
+
+    fn of<S: Simd>(kernels: Kernels) -> Self {
+        const { assert!(S::LANES == OCTET || S::LANES == 2 * OCTET) };
+        let (lanes, level_shift) = (S::LANES, S::LEVEL_SHIFT);
+        Self { kernels, lanes, level_shift, weight_position: S::weight_position }
+    }
+
+    pub fn layout(self, shape: Shape, storage: Storage) -> Layout {
+        Layout { shape, storage, lanes: self.lanes }
+    }
+
+    /// # Safety
+    /// `kernel` was packed for `self`, and `call` holds the buffers that it declared.
+    pub(super) unsafe fn run(self, kernel: &impl Kernel, call: Call) {
+        match self.kernels {
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx2 => x86::run_avx2(kernel, call),
+            #[cfg(target_arch = "x86_64")]
+            Kernels::Avx512Vnni => x86::run_avx512_vnni(kernel, call),
+            #[cfg(target_arch = "aarch64")]
+            Kernels::Neon => kernel.run::<arm::Neon<false>>(call),
+            #[cfg(target_arch = "aarch64")]
+            Kernels::NeonDot => arm::run_neon_dot(kernel, call),
+            _ => kernel.run::<scalar::Scalar>(call),
+        }
+    }
+}
