@@ -18,8 +18,7 @@ pub struct Crop {
 /// A place between two neighbouring pixels: the first one, and the second's weight in 256ths.
 type Tap = (usize, u16);
 
-impl Crop {
-    pub fn new() -> Self {
+impl Default for Crop { fn default() -> Self {
         let pixels = CROP_PX * CROP_PX;
         Self {
             planes: BLACK.map(|value| vec![value; pixels]),
@@ -28,7 +27,10 @@ impl Crop {
         }
     }
 
-    /// Whatever of `square` lies outside the frame is black.
+    }
+
+impl Crop {
+/// Whatever of `square` lies outside the frame is black.
     pub fn cut(&mut self, frame: &Frame, square: &Area) -> &[u8] {
         for plane in 0..3 {
             self.resample(frame, square, plane);

@@ -96,7 +96,7 @@ pub struct Eye {
 
 impl Eye {
     pub fn new(network: PoseNetwork) -> Self {
-        Self { network, crop: Crop::new(), looks: 0 }
+        Self { network, crop: Crop::default(), looks: 0 }
     }
 
     pub fn looks(&self) -> u64 {

@@ -31,7 +31,7 @@ impl Videos {
         options: &Options,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut crop = Crop::new();
+        let mut crop = Crop::default();
         self.squares(options, |frame, square| take(crop.cut(frame, &square)))
     }
 
@@ -41,7 +41,7 @@ impl Videos {
         options: &Options,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        let (mut crop, mut random) = (Crop::new(), StdRng::seed_from_u64(0));
+        let (mut crop, mut random) = (Crop::default(), StdRng::seed_from_u64(0));
         [0, 128, 255].iter().try_for_each(|&level| take(&vec![level; CROP_BYTES]))?;
         self.squares(options, |frame, mut square| {
             let (variation, side_px) = (random.random_range(0..10), square.size().x);

@@ -2,20 +2,34 @@
 
 use std::array::from_fn;
 
+use nalgebra::Vector2;
+
+use super::pairs::{WarmCell, place_pair};
 use super::{CROP_LANDMARKS, CROP_PX, CropLandmark, MASK_SIDE, PoseOutput};
+use crate::pose::{Joint, Side};
 
 const HEATMAP_SIDE: usize = 64;
+const CELL_PX: f32 = (CROP_PX / HEATMAP_SIDE) as f32;
+/// A heat of 0.02: anything fainter is background.
+const FAINTEST_LOGIT: f32 = -3.9;
 
 /// MediaPipe's settings: a window of 7 x 7 cells, used if its best cell is likelier than not.
 const REFINE_REACH: usize = 3;
 const REFINE_CONFIDENCE: f32 = 0.5;
 
 pub fn decode([landmarks, presence, mask, heatmap, world]: [&[f32]; 5]) -> PoseOutput {
-    let landmarks = from_fn(|index| {
-        let [x, y, z, visibility, presence] = landmarks.as_chunks().0[index];
+    let regressed: &[[f32; 5]] = landmarks.as_chunks().0;
+    let mut landmarks = from_fn(|index| { let [x, y, z, visibility, presence] = regressed[index];
         let [x, y] = refine([x, y], &heatmap[index..]).unwrap_or([x, y]);
         CropLandmark { x, y, z, visibility: sigmoid(visibility), presence: sigmoid(presence) }
     });
+    for joint in [Joint::Knee, Joint::Ankle, Joint::Heel, Joint::Toe] {
+        let pair = Side::BOTH.map(|side| joint.index(side));
+        let starts = pair.map(|index| Vector2::new(regressed[index][0], regressed[index][1]));
+        for (index, place) in pair.into_iter().zip(place_pair(starts, &warm_cells(heatmap, pair))) {
+            (landmarks[index].x, landmarks[index].y) = (place.x, place.y);
+        }
+    }
     PoseOutput {
         presence: sigmoid(presence[0]),
         landmarks,
@@ -28,9 +42,20 @@ fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
+fn warm_cells(heatmap: &[f32], pair: [usize; 2]) -> Vec<WarmCell> {
+    let cells = heatmap.as_chunks::<CROP_LANDMARKS>().0.iter().enumerate();
+    let heat = |logit: f32| sigmoid(logit.max(FAINTEST_LOGIT)) - sigmoid(FAINTEST_LOGIT);
+    cells
+        .filter(|(_, logits)| logits[pair[0]].max(logits[pair[1]]) > FAINTEST_LOGIT)
+        .map(|(cell, logits)| WarmCell {
+            place_px: CELL_PX * Vector2::new(cell % HEATMAP_SIDE, cell / HEATMAP_SIDE).cast(),
+            heat: heat(logits[pair[0]]) + heat(logits[pair[1]]),
+        })
+        .collect()
+}
+
 /// The centre of the heat around `point`. `heatmap` starts at the landmark's own channel.
 fn refine(point: [f32; 2], heatmap: &[f32]) -> Option<[f32; 2]> {
-    const CELL_PX: f32 = (CROP_PX / HEATMAP_SIDE) as f32;
     let [columns, rows] = point.map(|px| {
         let cell = (px / CELL_PX) as usize;
         (0.0..CROP_PX as f32)

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod decode;
+mod pairs;
 
 use std::collections::BTreeMap;
 
