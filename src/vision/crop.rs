@@ -18,7 +18,8 @@ pub struct Crop {
 /// A place between two neighbouring pixels: the first one, and the second's weight in 256ths.
 type Tap = (usize, u16);
 
-impl Default for Crop { fn default() -> Self {
+impl Default for Crop {
+    fn default() -> Self {
         let pixels = CROP_PX * CROP_PX;
         Self {
             planes: BLACK.map(|value| vec![value; pixels]),
@@ -26,11 +27,10 @@ impl Default for Crop { fn default() -> Self {
             rgb: vec![0; 3 * pixels],
         }
     }
-
-    }
+}
 
 impl Crop {
-/// Whatever of `square` lies outside the frame is black.
+    /// Whatever of `square` lies outside the frame is black.
     pub fn cut(&mut self, frame: &Frame, square: &Area) -> &[u8] {
         for plane in 0..3 {
             self.resample(frame, square, plane);

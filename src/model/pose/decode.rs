@@ -19,7 +19,8 @@ const REFINE_CONFIDENCE: f32 = 0.5;
 
 pub fn decode([landmarks, presence, mask, heatmap, world]: [&[f32]; 5]) -> PoseOutput {
     let regressed: &[[f32; 5]] = landmarks.as_chunks().0;
-    let mut landmarks = from_fn(|index| { let [x, y, z, visibility, presence] = regressed[index];
+    let mut landmarks = from_fn(|index| {
+        let [x, y, z, visibility, presence] = regressed[index];
         let [x, y] = refine([x, y], &heatmap[index..]).unwrap_or([x, y]);
         CropLandmark { x, y, z, visibility: sigmoid(visibility), presence: sigmoid(presence) }
     });
