@@ -6,9 +6,11 @@ mod analyze;
 mod bench;
 mod command;
 mod decode;
+mod demo;
 mod hub;
 pub mod models;
 mod overlay;
+mod run;
 pub mod settings;
 mod signals;
 mod simulate;
@@ -30,10 +32,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a simulated walker be measured, sent to a hub and shown on its dashboard
+    Demo(demo::Args),
     /// Assess the walks in recordings
     Analyze(analyze::Args),
     /// Write a synthetic recording, with its camera file and its ground truth
     Simulate(simulate::Args),
+    /// Run a unit: measure walks, and deliver them to the hub
+    Run(run::Args),
     /// Run the clinic hub, or look after one
     Hub(hub::Args),
     /// Turn CBOR payloads on standard input into JSON lines
@@ -47,10 +53,14 @@ enum Command {
 /// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    // The demo tells its own story.
+    let is_demo = matches!(cli.command, Command::Demo(_));
+    start_logging(if is_demo { "gaitd=warn,gaitd::model=info" } else { "gaitd=info" });
     let outcome: anyhow::Result<()> = match cli.command {
         Command::Analyze(args) => analyze::run(&args),
         Command::Simulate(args) => simulate::run(&args),
+        Command::Demo(args) => demo::run(&args),
+        Command::Run(args) => run::run(&args),
         Command::Hub(args) => hub::run(args),
         Command::Decode => decode::run(),
         Command::Models(args) => models::run(&args),
@@ -72,9 +82,9 @@ fn is_closed_output(error: &anyhow::Error) -> bool {
     io.is_some_and(|io| io.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
-fn start_logging() {
+fn start_logging(usual_filter: &str) {
     let filter =
-        EnvFilter::try_from_env("GAITD_LOG").unwrap_or_else(|_| EnvFilter::new("gaitd=info"));
+        EnvFilter::try_from_env("GAITD_LOG").unwrap_or_else(|_| EnvFilter::new(usual_filter));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)

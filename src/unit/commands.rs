@@ -1,11 +1,13 @@
 //! Checks commands before they are carried out, and answers each.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::assessment::WalkId;
+use super::calendar::Calendar;
+use crate::assessment::{NotTimed, TestKind, WalkId};
 use crate::wire::{Action, Command, Message, Reply};
 
 const MAX_BYTES: usize = 4096;
@@ -13,6 +15,9 @@ const MAX_ID_BYTES: usize = 64;
 /// Also what stops a unit whose clock is at 1970 from taking every old command for new.
 const LONGEST_LIFE: SignedDuration = SignedDuration::from_mins(10);
 const REMEMBERED: usize = 256;
+/// The error of the unit's clock goes straight into a test's time. This is a stopwatch's.
+const LARGEST_GO_ERROR: Duration = Duration::from_millis(200);
+const LONGEST_COUNTDOWN: Duration = Duration::from_mins(2);
 
 /// What came of a command that was carried out.
 pub struct Done {
@@ -81,6 +86,30 @@ fn check(json: Value, retained: bool, now: Timestamp) -> Result<Action, String> 
     } else {
         Ok(action)
     }
+}
+
+/// Refuses a test that could not be timed, before the patient has done it in vain.
+pub fn check_marks(test: TestKind, has_marks: bool) -> Result<(), String> {
+    match test {
+        TestKind::Walk4 | TestKind::Walk10 if !has_marks => {
+            Err(format!("the {} {}", test.label(), NotTimed::NeedsFloorMarks))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// How long it is until a test's "go", which is given on the hub's clock.
+pub fn until_go(go_at: Option<Timestamp>, calendar: &Calendar) -> Result<Duration, String> {
+    let Some(go_at) = go_at else { return Ok(Duration::ZERO) };
+    let is_exact = calendar.error().is_some_and(|error| error <= LARGEST_GO_ERROR);
+    let now = calendar.trusted_now().filter(|_| is_exact).ok_or(
+        "the unit does not know the hub's time well enough for `go_at`; check that the hub is \
+         running, and try again in half a minute",
+    )?;
+    let wait = Duration::try_from(now.duration_until(go_at)).ok();
+    wait.filter(|&wait| wait <= LONGEST_COUNTDOWN).ok_or_else(|| {
+        format!("`go_at` must be within {LONGEST_COUNTDOWN:?} after the unit's time, {now}")
+    })
 }
 
 #[cfg(test)]

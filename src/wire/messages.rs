@@ -18,12 +18,24 @@ pub const OFFLINE: &str = "offline";
 pub struct Info {
     pub version: String,
     pub board: String,
+    pub source: SourceKind,
     /// The engine and kernels that really run.
     pub engine: String,
     pub kernels: String,
     /// SHA-256 by model.
     pub models: BTreeMap<String, String>,
     pub calibration: Option<Calibration>,
+}
+
+/// Where a unit's frames come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Recording,
+    Simulated,
+    #[default]
+    #[serde(other)]
+    Camera,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

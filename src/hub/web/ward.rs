@@ -10,7 +10,7 @@ use super::sign_in::Person;
 use super::{App, Result, layout};
 use crate::assessment::{Assessment, Measure, Outcome, rounded};
 use crate::hub::store::{Cause, Presence, SetAside, Stored, Unit};
-use crate::wire::{Stamp, Subject};
+use crate::wire::{SourceKind, Stamp, Subject};
 
 const LATEST_WALKS: u32 = 5;
 const LATEST_TESTS: u32 = 3;
@@ -117,6 +117,11 @@ fn facts(unit: &Unit, now: Timestamp) -> Vec<String> {
         facts.extend(unit.heard_at.map(|at| format!("last heard {}", local(at, now))));
     }
     if let Some(info) = &unit.info {
+        facts.extend(match info.source {
+            SourceKind::Camera => None,
+            SourceKind::Recording => Some("from a recording".into()),
+            SourceKind::Simulated => Some("simulated walker".into()),
+        });
         facts.extend(info.calibration.is_none().then(|| "no floor marks".into()));
         facts.push(format!("gaitd {}", info.version));
     }

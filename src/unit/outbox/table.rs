@@ -46,7 +46,7 @@ impl Table {
         Ok(Self(connection))
     }
 
-    /// Stores all or none, passing over those that are there. Receipted records make room.
+    /// Stores all or none. One that is there already waits anew. Receipted records make room.
     pub fn insert(&mut self, entries: &[Entry]) -> Result<()> {
         loop {
             let outcome = self.try_insert(entries);
@@ -63,9 +63,7 @@ impl Table {
         for Entry { id, payload } in entries {
             let sealed = seal::seal(payload);
             transaction
-                .prepare_cached(
-                    "INSERT OR IGNORE INTO records (id, size, sealed) VALUES (?, ?, ?)",
-                )?
+                .prepare_cached("REPLACE INTO records (id, size, sealed) VALUES (?, ?, ?)")?
                 .execute((id.into_bytes(), sealed.len() as i64, sealed))?;
         }
         Ok(transaction.commit()?)

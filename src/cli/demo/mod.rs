@@ -1,0 +1,118 @@
+//! `gaitd demo`: a simulated walker, a unit, a broker and a hub in one process.
+//!
+//! The unit gets only pixels and floor marks. The simulator's truth is used for printing alone.
+
+mod broker;
+
+use std::io::{Write, stdout};
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::models::ModelArgs;
+use super::signals;
+use crate::assessment::{Assessment, Measure};
+use crate::camera::{Capture, Source};
+use crate::clock::System;
+use crate::config::{self, Config};
+use crate::hub::access::KeyKind;
+use crate::hub::store::Store;
+use crate::hub::{self, Hub, Ward};
+use crate::model::pose::PoseNetwork;
+use crate::sim::Passes;
+use crate::unit::{self, Parts};
+use crate::wire::Subject;
+
+const SEED: u64 = 0;
+const POLL: Duration = Duration::from_millis(100);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve the dashboard; port 0 is any free one
+    #[arg(long, default_value = "127.0.0.1:0", value_name = "ADDR", value_parser = config::socket_address)]
+    listen: SocketAddr,
+    /// Stop after this many walks [default: at Ctrl-C]
+    #[arg(long, value_name = "N")]
+    walks: Option<NonZeroUsize>,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let network = PoseNetwork::load(&args.models.options())?;
+    let (stop, state) = (signals::stop_flag()?, tempfile::tempdir()?);
+    let broker = broker::start()?;
+    let hub = Hub::start(state.path(), broker.clone(), args.listen, Ward::Simulated)?;
+    let store = Store::open(state.path())?;
+    let key = store.issue(KeyKind::SignIn, "visitor", Timestamp::now())?;
+    writeln!(
+        stdout(),
+        "A simulated person walks past a camera. A unit measures the pictures on {},\n\
+         and sends each walk over MQTT to a hub. The simulator's true values are in brackets.\n\n\
+         Dashboard: {}/open/{key}\n",
+        network.describe(),
+        hub::origin(hub.address()),
+    )?;
+
+    let mut config = Config::default();
+    config.unit.state = state.path().into();
+    config.unit.site = "demo-ward".parse().expect("a valid name");
+    config.unit.device = "corridor".parse().expect("a valid name");
+    let parts = Parts {
+        source: Source::Simulated,
+        capture: Capture::replay(Passes::new(SEED), true),
+        camera_file: Some(Passes::camera_file()),
+        clock: Arc::new(System),
+        network,
+        broker,
+    };
+    // Whichever ends first stops the other.
+    let then_stop = |outcome: Result<()>| {
+        stop.store(true, Relaxed);
+        outcome
+    };
+    std::thread::scope(|scope| {
+        let printer = scope.spawn(|| then_stop(print_walks(store, args.walks, &stop)));
+        let measured = then_stop(unit::run(&config, parts, stop.clone()).map(drop));
+        measured.and(printer.join().expect("printing does not panic"))
+    })
+}
+
+/// As the hub stores them.
+fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> Result<()> {
+    let (mut seq, mut count) = (0, 0);
+    while limit.is_none_or(|limit| count < limit.get()) && !stop.load(Relaxed) {
+        let Some(stored) = store.records_after(seq, 1)?.pop() else {
+            std::thread::sleep(POLL);
+            continue;
+        };
+        seq = stored.seq;
+        if let Subject::Walk(walk) = &stored.record.subject {
+            count += 1;
+            writeln!(stdout(), "walk {count}: {}", beside_truth(walk))?;
+        }
+    }
+    Ok(())
+}
+
+fn beside_truth(walk: &Assessment) -> String {
+    let truth = Passes::truth_at(SEED, (walk.start_s + walk.end_s) / 2.0);
+    let pairs = [
+        (Measure::Speed, truth.speed_m_s),
+        (Measure::Cadence, truth.cadence_per_min),
+        (Measure::StepLength, truth.step_length_m),
+    ];
+    let cells = pairs.map(|(measure, true_value)| {
+        let decimals = usize::from(measure.decimals());
+        let measured = walk.measures.get(&measure).map(|value| format!("{value:.decimals$}"));
+        let (label, unit) = (measure.label().to_lowercase(), measure.unit());
+        let measured = measured.as_deref().unwrap_or("withheld");
+        format!("{label} {measured} ({true_value:.decimals$}) {unit}")
+    });
+    cells.join(", ")
+}

@@ -1,0 +1,55 @@
+//! `gaitd run`: the unit's daemon.
+
+use std::os::unix::process::CommandExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::models::ModelArgs;
+use super::settings::UnitArgs;
+use super::signals;
+use crate::calibration::CameraFile;
+use crate::camera::{self, Capture, Source};
+use crate::clock::System;
+use crate::model::pose::PoseNetwork;
+use crate::sim::Passes;
+use crate::unit::{self, Exit, Parts};
+use crate::wire::Endpoint;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    unit: UnitArgs,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let config = args.unit.load()?;
+    let broker = Endpoint::new(&config.broker)?;
+    let settings = camera::Settings::from_config(&config.camera)?;
+    let camera_file = match settings.source {
+        // The marks of a real room would give wrong metres in the simulated one.
+        Source::Simulated => Some(Passes::camera_file()),
+        _ => config.camera.file.as_deref().map(CameraFile::read).transpose()?,
+    };
+    let parts = Parts {
+        capture: Capture::start(&settings)?,
+        source: settings.source,
+        network: PoseNetwork::load(&args.models.over(&config.models))?,
+        clock: Arc::new(System),
+        camera_file,
+        broker,
+    };
+    match unit::run(&config, parts, signals::stop_flag()?)? {
+        Exit::Done => Ok(()),
+        Exit::Restart => start_again(),
+    }
+}
+
+/// Under the same process id, so that it works with or without a service manager.
+fn start_again() -> Result<()> {
+    let mut words = std::env::args_os();
+    let program = words.next().context("cannot restart: the program's name is unknown")?;
+    Err(std::process::Command::new(program).args(words).exec()).context("cannot restart")
+}
