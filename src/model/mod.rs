@@ -19,7 +19,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 pub use self::engine::LayerTime;
-pub use self::kernels::Kernels;
+pub use self::kernels::{Kernels, Peak, Work};
 pub use self::ranges::Calibration;
 pub use crate::config::Engine;
 
@@ -38,7 +38,7 @@ pub struct Options {
 }
 
 impl Options {
-    fn kernels(&self) -> Kernels {
+    pub fn kernels(&self) -> Kernels {
         self.kernels.unwrap_or_else(Kernels::fastest)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::engine::Runner;
+use super::engine::{Runner, StockTract};
 use super::graph::Graph;
 use super::{onnx, quantise};
 
@@ -23,7 +23,7 @@ pub fn parse(table: &str) -> Result<Vec<LayerRanges>> {
 
 /// Runs a float network and watches the inputs of the layers that are to be quantised.
 pub struct Calibration {
-    runner: Runner,
+    runner: StockTract,
     /// Until the end, `mean` holds the sum of each picture's mean.
     seen: Vec<LayerRanges>,
     pictures: usize,
@@ -39,25 +39,26 @@ impl Calibration {
         });
         let seen = seen.collect();
         graph.outputs = layers().map(|layer| layer.inputs[0]).collect();
-        Ok(Self { runner: Runner::stock_tract(&onnx::write(&graph))?, seen, pictures: 0 })
+        Ok(Self { runner: StockTract::load(&onnx::write(&graph))?, seen, pictures: 0 })
     }
 
     pub fn observe(&mut self, picture: &[u8]) -> Result<()> {
         self.pictures += 1;
-        self.runner.run(picture, |outputs| {
-            for (seen, values) in self.seen.iter_mut().zip(outputs) {
-                let mut sums = vec![0.0; seen.mean.len()];
-                for pixel in values.chunks(sums.len()) {
-                    for (channel, &value) in pixel.iter().enumerate() {
-                        seen.low[channel] = seen.low[channel].min(value);
-                        seen.high[channel] = seen.high[channel].max(value);
-                        sums[channel] += value;
-                    }
+        self.runner.start(picture)?;
+        let outputs = self.runner.outputs(&Vec::from_iter(0..self.seen.len()))?;
+        for (seen, values) in self.seen.iter_mut().zip(outputs) {
+            let mut sums = vec![0.0; seen.mean.len()];
+            for pixel in values.chunks(sums.len()) {
+                for (channel, &value) in pixel.iter().enumerate() {
+                    seen.low[channel] = seen.low[channel].min(value);
+                    seen.high[channel] = seen.high[channel].max(value);
+                    sums[channel] += value;
                 }
-                let pixels = (values.len() / sums.len()) as f32;
-                seen.mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum / pixels);
             }
-        })
+            let pixels = (values.len() / sums.len()) as f32;
+            seen.mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += sum / pixels);
+        }
+        Ok(())
     }
 
     /// Rounded, so that the table stays small and the same on every machine.

@@ -110,30 +110,27 @@ impl Eye {
         scene_shift_px: Vector2<f32>,
     ) -> Result<Option<Sighting>> {
         self.looks += 1;
-        let output = self.network.run(self.crop.cut(frame, square))?;
+        let mut output = self.network.look(self.crop.cut(frame, square))?;
         if output.presence < MIN_PRESENCE {
             return Ok(None);
         }
+        let (points, world_m, mask) = (output.landmarks()?, output.world_m()?, output.mask()?);
         let side_px = square.size().x;
         let pixel = |index: usize| {
-            let found = &output.landmarks[index];
+            let found = &points[index];
             square.min + Vector2::new(found.x, found.y) * (side_px / CROP_PX as f32)
         };
         let landmarks = std::array::from_fn(|index| Landmark {
             pixel: pixel(index),
-            guess_m: output.world_m[index].into(),
-            visibility: if is_in(frame, pixel(index)) {
-                output.landmarks[index].visibility
-            } else {
-                0.0
-            },
+            guess_m: world_m[index].into(),
+            visibility: if is_in(frame, pixel(index)) { points[index].visibility } else { 0.0 },
         });
         let radius_px = (pixel(BODY_RIM) - pixel(BODY_CENTRE)).norm();
         let framing = Area::square(pixel(BODY_CENTRE), 2.0 * CROP_MARGIN * radius_px);
         let silhouette = Silhouette {
             origin: square.min,
             cell_px: side_px / Silhouette::SIDE as f32,
-            rows: output.mask,
+            rows: mask,
         };
         let pose = Pose { time_s: frame.time_s, landmarks, silhouette, scene_shift_px };
         let clothes = Clothes::of(&pose, frame);

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use gaitd::model::pose::PoseNetwork;
+use gaitd::model::pose::{self, CROP_BYTES, PoseNetwork};
 use gaitd::model::{Engine, Options};
 
 use crate::figure;
@@ -24,5 +24,43 @@ fn converted_network_agrees_with_litert() -> Result<()> {
     }
     let cells: u32 = output.mask.iter().map(|row| row.count_ones()).sum();
     assert!(cells.abs_diff(2351) <= 2, "{cells}");
+    Ok(())
+}
+
+#[test]
+fn outputs_that_are_not_read_are_not_computed_and_do_not_change_the_others() -> Result<()> {
+    let (mut network, crop) = (PoseNetwork::load(&Options::default())?, figure::crop());
+    let work = |network: &PoseNetwork| -> usize {
+        network.layer_times().iter().map(|layer| layer.multiply_adds.float).sum()
+    };
+    let whole = network.run(&crop)?;
+    let all_work = work(&network);
+
+    assert!(network.look(&vec![128; crop.len()])?.presence < 0.5);
+    let presence_work = work(&network);
+    assert_eq!(network.look(&crop)?.landmarks()?, whole.landmarks);
+    assert!(presence_work < work(&network) && work(&network) < all_work * 6 / 10);
+
+    let mut backwards = network.look(&crop)?;
+    assert_eq!((backwards.mask()?, backwards.world_m()?), (whole.mask, whole.world_m));
+    assert_eq!(backwards.landmarks()?, whole.landmarks);
+    Ok(())
+}
+
+#[test]
+fn calibration_writes_a_table_for_the_layers_of_the_committed_one() -> Result<()> {
+    let mut calibration = pose::calibration(&Options::default())?;
+    calibration.observe(&[10, 20, 30].repeat(CROP_BYTES / 3))?;
+    calibration.observe(&[30, 60, 10].repeat(CROP_BYTES / 3))?;
+    let table = calibration.into_table()?;
+
+    let picture = r#""low":[0.0,0.0,0.0],"high":[30.0,60.0,30.0],"mean":[20.0,40.0,20.0]}"#;
+    assert!(table.lines().next().unwrap().ends_with(picture));
+    let layers = |table: &str| -> Vec<_> {
+        let layer =
+            |line: &str| (line.split('"').nth(3).map(String::from), line.split(',').count());
+        table.lines().map(layer).collect()
+    };
+    assert_eq!(layers(&table), layers(include_str!("../../models/pose-ranges.jsonl")));
     Ok(())
 }

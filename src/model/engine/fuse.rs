@@ -1,29 +1,33 @@
 //! Covers a quantised graph with fused operators, working back from its outputs.
 
 use anyhow::{Context, Result, bail, ensure};
-use tract_onnx::prelude::{OutletId, SpecialOps, TypedModel};
 
-use super::fused::{Fused, Memory, fact};
 use crate::model::graph::{Conv, Graph, Int8, Layer, LevelMap, Op, Weights, Window};
 use crate::model::kernels::decoder::{self, Step};
 use crate::model::kernels::dense::{self, Ending};
 use crate::model::kernels::depthwise::Block;
-use crate::model::kernels::{Isa, Operator, Storage, quantise, resample};
+use crate::model::kernels::{Isa, Operator, quantise, resample};
 
-pub fn fuse(graph: &Graph, isa: Isa, memory: &Memory) -> Result<TypedModel> {
+/// Values are numbered: 0 is the picture, and each node's result follows.
+pub type Value = usize;
+
+const PICTURE: Value = 0;
+
+pub struct Node {
+    pub name: String,
+    pub operator: Operator,
+    pub inputs: Vec<Value>,
+}
+
+/// The nodes, and the values that are the graph's outputs.
+pub fn fuse(graph: &Graph, isa: Isa) -> Result<(Vec<Node>, Vec<Value>)> {
     let mut readers = vec![0; graph.layers.len()];
     let inputs = graph.layers.iter().flat_map(|layer| &layer.inputs);
     inputs.chain(&graph.outputs).for_each(|&layer| readers[layer] += 1);
-    let mut model = TypedModel::default();
-    let picture = &graph.layers[0];
-    let picture =
-        model.add_source(&picture.name, fact(isa.layout(picture.shape, Storage::PlainBytes)))?;
     let wired = vec![None; readers.len()];
-    let mut fuser = Fuser { layers: &graph.layers, readers, isa, memory, model, picture, wired };
-    let outputs = graph.outputs.iter().map(|&layer| fuser.output(layer));
-    let outputs = outputs.collect::<Result<Vec<_>>>()?;
-    fuser.model.select_output_outlets(&outputs)?;
-    Ok(fuser.model)
+    let mut fuser = Fuser { layers: &graph.layers, readers, isa, nodes: Vec::new(), wired };
+    let outputs = graph.outputs.iter().map(|&layer| fuser.output(layer)).collect::<Result<_>>()?;
+    Ok((fuser.nodes, outputs))
 }
 
 struct Fuser<'a> {
@@ -31,16 +35,15 @@ struct Fuser<'a> {
     /// For each layer. One with a single reader can be fused into it.
     readers: Vec<usize>,
     isa: Isa,
-    memory: &'a Memory,
-    model: TypedModel,
-    picture: OutletId,
+    nodes: Vec<Node>,
     /// The layers that exist as planes of floats.
-    wired: Vec<Option<OutletId>>,
+    wired: Vec<Option<Value>>,
 }
 
 impl<'a> Fuser<'a> {
-    fn wire(&mut self, name: String, operator: Operator, inputs: &[OutletId]) -> Result<OutletId> {
-        Ok(self.model.wire_node(name, Fused::new(operator, self.memory), inputs)?[0])
+    fn wire(&mut self, name: String, operator: Operator, inputs: &[Value]) -> Result<Value> {
+        self.nodes.push(Node { name, operator, inputs: inputs.to_vec() });
+        Ok(self.nodes.len())
     }
 
     fn conv(&self, at: usize) -> Option<&'a Conv> {
@@ -51,7 +54,7 @@ impl<'a> Fuser<'a> {
         self.conv(at).filter(|_| self.readers[at] == 1)
     }
 
-    fn output(&mut self, at: usize) -> Result<OutletId> {
+    fn output(&mut self, at: usize) -> Result<Value> {
         let layer = &self.layers[at];
         if let Some(Conv { window: decoder::WINDOW, weights: Weights::Float(weights), bias }) =
             self.conv(at)
@@ -67,12 +70,12 @@ impl<'a> Fuser<'a> {
         )
     }
 
-    fn floats(&mut self, at: usize) -> Result<OutletId> {
-        if let Some(outlet) = self.wired[at] {
-            return Ok(outlet);
+    fn floats(&mut self, at: usize) -> Result<Value> {
+        if let Some(value) = self.wired[at] {
+            return Ok(value);
         }
         let layer = &self.layers[at];
-        let outlet = match &layer.op {
+        let value = match &layer.op {
             Op::Picture => bail!("only an int8 convolution can read the picture"),
             Op::Conv(Conv { weights: Weights::Depthwise(_), .. }) => self.depthwise(at, None)?,
             Op::Conv(_) | Op::Upsample => self.ended(at, None, layer.relu6)?,
@@ -86,7 +89,7 @@ impl<'a> Fuser<'a> {
                 self.ended(term, Some(residual), layer.relu6)?
             }
         };
-        Ok(*self.wired[at].insert(outlet))
+        Ok(*self.wired[at].insert(value))
     }
 
     /// The term that can do the addition itself, and the other one.
@@ -101,7 +104,7 @@ impl<'a> Fuser<'a> {
     }
 
     /// A dense convolution or a doubling, with what follows it.
-    fn ended(&mut self, at: usize, residual: Option<usize>, relu6: bool) -> Result<OutletId> {
+    fn ended(&mut self, at: usize, residual: Option<usize>, relu6: bool) -> Result<Value> {
         let (layer, isa) = (&self.layers[at], self.isa);
         let (source, ending) = (layer.inputs[0], Ending { residual: residual.is_some(), relu6 });
         let shapes = [self.layers[source].shape, layer.shape];
@@ -121,11 +124,11 @@ impl<'a> Fuser<'a> {
     }
 
     /// What the int8 convolution `reader` reads.
-    fn levels(&mut self, reader: &Layer, int8: &Int8, window: Window) -> Result<OutletId> {
+    fn levels(&mut self, reader: &Layer, int8: &Int8, window: Window) -> Result<Value> {
         let (at, name) = (reader.inputs[0], format!("{} input", reader.name));
         let shape = self.layers[at].shape;
         let Some(map) = &int8.input else {
-            return self.wire(name, quantise::patches(self.isa, shape, window)?, &[self.picture]);
+            return self.wire(name, quantise::patches(self.isa, shape, window)?, &[PICTURE]);
         };
         ensure!(window == Window::POINT, "the int8 filter {} is larger than a pixel", reader.name);
         if let Some(Conv { weights: Weights::Depthwise(_), .. }) = self.sole_conv(at)
@@ -137,7 +140,7 @@ impl<'a> Fuser<'a> {
         self.wire(name, quantise::floats(self.isa, shape, map), &[floats])
     }
 
-    fn depthwise(&mut self, at: usize, levels: Option<&LevelMap>) -> Result<OutletId> {
+    fn depthwise(&mut self, at: usize, levels: Option<&LevelMap>) -> Result<Value> {
         let layer = &self.layers[at];
         let (Some(Conv { window, weights: Weights::Depthwise(weights), bias }), true) =
             (self.conv(at), layer.relu6)
@@ -160,7 +163,7 @@ impl<'a> Fuser<'a> {
     }
 
     /// Takes in as many layers before `last` as the decoder's steps cover.
-    fn decoder(&mut self, last: &Layer, filter: [&[f32]; 2]) -> Result<OutletId> {
+    fn decoder(&mut self, last: &Layer, filter: [&[f32]; 2]) -> Result<Value> {
         let (mut first, mut steps, mut sources) = (last.inputs[0], Vec::new(), Vec::new());
         while let Some((step, before, skip)) = self.decoder_step(first) {
             steps.insert(0, step);

@@ -5,10 +5,14 @@ use std::sync::{Mutex, PoisonError};
 
 use tract_onnx::tract_core::internal::*;
 
-use crate::model::kernels::{ALIGNMENT, Layout, Operator, Workers};
+use crate::model::kernels::{ALIGNMENT, Layout, Operator, Storage, Workers};
 
 pub fn fact(layout: Layout) -> TypedFact {
-    if layout.is_float() { f32::fact(layout.axes()) } else { u8::fact(layout.axes()) }
+    match layout.storage {
+        Storage::PlainBytes | Storage::Levels => u8::fact(layout.axes()),
+        Storage::Halves => f16::fact(layout.axes()),
+        Storage::PlainFloats => f32::fact(layout.axes()),
+    }
 }
 
 /// The tensors and scratch space of one network. After its first run, it allocates no more.

@@ -13,6 +13,7 @@ use ort::value::TensorRef;
 use prost::Message;
 use tract_onnx::pb::ModelProto;
 
+use super::Runner;
 use crate::model::graph::Shape;
 use crate::model::{Engine, Options, onnx, store};
 
@@ -21,6 +22,7 @@ const LIBRARY: &str = "libonnxruntime.so";
 pub struct OnnxRuntime {
     session: Session,
     picture: Shape,
+    outputs: Vec<Vec<f32>>,
 }
 
 impl OnnxRuntime {
@@ -33,15 +35,22 @@ impl OnnxRuntime {
             let builder = Session::builder(&environment)?.with_intra_threads(threads.get());
             builder.map_err(ort::Error::<()>::from)?.commit_from_memory(&bytes)?
         };
-        Ok(Self { session, picture: onnx::picture_shape(onnx)? })
+        Ok(Self { session, picture: onnx::picture_shape(onnx)?, outputs: Vec::new() })
     }
+}
 
-    pub fn run<T>(&mut self, picture: &[u8], read: impl FnOnce(&[&[f32]]) -> T) -> Result<T> {
+impl Runner for OnnxRuntime {
+    fn start(&mut self, picture: &[u8]) -> Result<()> {
         let Shape { height, width, channels } = self.picture;
         let input = TensorRef::from_array_view(([1, height, width, channels], picture))?;
         let outputs = self.session.run(ort::inputs![input])?;
-        let output = |index: usize| Ok(outputs[index].try_extract_tensor::<f32>()?.1);
-        Ok(read(&(0..outputs.len()).map(output).collect::<Result<Vec<_>>>()?))
+        let output = |index: usize| Ok(outputs[index].try_extract_tensor::<f32>()?.1.to_vec());
+        self.outputs = (0..outputs.len()).map(output).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn outputs(&mut self, wanted: &[usize]) -> Result<Vec<&[f32]>> {
+        Ok(wanted.iter().map(|&index| &*self.outputs[index]).collect())
     }
 }
 

@@ -1,9 +1,11 @@
 //! Convolutions in which every output channel reads every input channel, as matrix products.
 
 use anyhow::{Result, ensure};
+use half::prelude::{HalfBitsSliceExt, HalfFloatSliceExt, f16};
 
-use super::layout::{Aligned, TILE};
+use super::layout::{ALIGNMENT, Aligned, TILE};
 use super::quantise::octet_offset;
+use super::simd::{prefetch, prefetch_beyond};
 use super::{Call, Isa, Kernel, Layout, Operator, Ports, Simd, Storage};
 use crate::model::graph::{Int8, OCTET, RELU_CAP, Shape, Window};
 
@@ -59,7 +61,12 @@ impl Matrix {
         for octet in 0..self.octets {
             let mut loaded = [S::load_weights(weights); N];
             for n in 0..N {
-                loaded[n] = S::load_weights(weights.add((n * self.octets + octet) * block));
+                let weights = weights.add((n * self.octets + octet) * block);
+                loaded[n] = S::load_weights(weights);
+                // A frame's weights outgrow the second-level cache, so the next planes' are far off.
+                for line in 0..block / ALIGNMENT {
+                    prefetch(weights.wrapping_add(N * self.octets * block + line * ALIGNMENT));
+                }
             }
             let levels = levels.add(octet_offset::<S>(octet, pitch));
             for row in 0..S::ROWS {
@@ -90,9 +97,8 @@ impl Ending {
     #[inline(always)]
     pub(super) unsafe fn store<S: Simd>(self, call: Call, at: usize, values: &mut [S::Floats]) {
         if self.residual {
-            let residual = call.inputs[1].cast::<f32>().add(at);
             for pixel in 0..values.len() {
-                values[pixel] = S::add(values[pixel], S::load(residual.add(pixel * S::LANES)));
+                values[pixel] = S::add(values[pixel], call.load::<S>(1, at + pixel * S::LANES));
             }
         }
         if self.relu6 {
@@ -101,7 +107,7 @@ impl Ending {
             }
         }
         for pixel in 0..values.len() {
-            S::store(call.output.cast::<f32>().add(at + pixel * S::LANES), values[pixel]);
+            call.store::<S>(at + pixel * S::LANES, values[pixel]);
         }
     }
 }
@@ -109,7 +115,7 @@ impl Ending {
 /// Levels in, floats out.
 pub fn int8(isa: Isa, shape: Shape, int8: &Int8, bias: &[f32], ending: Ending) -> Result<Operator> {
     let matrix = Matrix::pack(isa, shape, int8, bias)?;
-    let output = isa.layout(shape, Storage::Floats);
+    let output = isa.layout(shape, Storage::Halves);
     let mut ports = ending.ports(matrix.input, output);
     ports.work.int8 = shape.pixels() * int8.weights.len();
     let scales = Aligned::from_fn(shape.channels, |channel| int8.scales[channel]);
@@ -155,7 +161,8 @@ impl Int8Product {
     }
 }
 
-/// Floats in, floats out, with a filter that is one pixel or covers the whole input.
+/// Floats in, floats out, with a filter that is one pixel or covers the whole input. Reading
+/// its weights takes longer than using them, so they are kept in 16 bits, as they are published.
 pub fn float(
     isa: Isa,
     [from, to]: [Shape; 2],
@@ -167,15 +174,17 @@ pub fn float(
     let whole =
         window.pad == 0 && [from.height, from.width] == [window.side; 2] && to.pixels() == 1;
     ensure!(pointwise || whole, "a float filter must be one pixel or cover its input");
-    let (input, output) = (isa.layout(from, Storage::Floats), isa.layout(to, Storage::Floats));
+    let (input, output) = (isa.layout(from, Storage::Halves), isa.layout(to, Storage::Halves));
     let lanes = isa.lanes;
     let offsets: Vec<usize> = (0..window.taps())
         .flat_map(|tap| {
             (0..from.channels).map(move |at| at / lanes * input.pitch() + tap * lanes + at % lanes)
         })
         .collect();
+    let mut halves = vec![0; weights.len()];
+    halves.reinterpret_cast_mut::<f16>().convert_from_f32_slice(weights);
     let mut packed = Aligned::zeroed(output.planes().next_multiple_of(2) * offsets.len() * lanes);
-    for (channel, row) in weights.chunks(offsets.len()).take(to.channels).enumerate() {
+    for (channel, row) in halves.chunks(offsets.len()).take(to.channels).enumerate() {
         let (pair, lane) = (channel / (2 * lanes), channel % (2 * lanes));
         let slots = packed[pair * 2 * lanes * offsets.len() + lane..].iter_mut().step_by(2 * lanes);
         slots.zip(row).for_each(|(slot, &weight)| *slot = weight);
@@ -184,15 +193,21 @@ pub fn float(
     bias.grow_to((output.planes() + 1) * lanes);
     let mut ports = ending.ports(input, output);
     ports.work.float = to.pixels() * weights.len();
-    Ok(Operator::new(isa, ports, FloatProduct { offsets, weights: packed, bias, output, ending }))
+    ports.scratch_floats = input.planes() * input.pitch();
+    Ok(Operator::new(
+        isa,
+        ports,
+        FloatProduct { offsets, weights: packed, bias, input, output, ending },
+    ))
 }
 
 struct FloatProduct {
     /// From a pixel to each of the values that its filter reads.
     offsets: Vec<usize>,
     /// By pair of planes, then input.
-    weights: Aligned<f32>,
+    weights: Aligned<u16>,
     bias: Aligned<f32>,
+    input: Layout,
     output: Layout,
     ending: Ending,
 }
@@ -200,6 +215,12 @@ struct FloatProduct {
 impl Kernel for FloatProduct {
     #[inline(always)]
     unsafe fn run<S: Simd>(&self, call: Call) {
+        for plane in 0..self.input.planes() {
+            for pixel in 0..self.input.shape.pixels() {
+                let at = plane * self.input.pitch() + pixel * S::LANES;
+                S::store(call.scratch.add(at), call.load::<S>(0, at));
+            }
+        }
         if self.output.shape.pixels() == 1 {
             self.tiles::<S, 1>(call);
         } else {
@@ -220,14 +241,15 @@ impl FloatProduct {
                 let mut weights =
                     self.weights.as_ptr().add(2 * pair * S::LANES * self.offsets.len());
                 for &offset in &self.offsets {
-                    let from = call.inputs[0].cast::<f32>().add(at + offset);
+                    let from = call.scratch.add(at + offset);
                     for pixel in 0..PIXELS {
                         let value = S::splat(*from.add(pixel * S::LANES));
                         for n in 0..2 {
-                            let weight = S::load(weights.add(n * S::LANES));
+                            let weight = S::load_halves(weights.add(n * S::LANES).cast());
                             sums[n][pixel] = S::mul_add(value, weight, sums[n][pixel]);
                         }
                     }
+                    prefetch_beyond(weights);
                     weights = weights.add(2 * S::LANES);
                 }
                 for n in 0..2 {

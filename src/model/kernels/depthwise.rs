@@ -8,9 +8,10 @@
 use anyhow::{Result, ensure};
 
 use super::dense::Matrix;
-use super::layout::{Aligned, TILE};
+use super::layout::{ALIGNMENT, Aligned, TILE};
+use super::simd::{prefetch, prefetch_beyond};
 use super::{Call, Isa, Kernel, Layout, Operator, Ports, Simd, Storage};
-use crate::model::graph::{Int8, LevelMap, RELU_CAP, Shape, Window};
+use crate::model::graph::{Int8, LevelMap, OCTET, RELU_CAP, Shape, Window};
 
 pub struct Block<'a> {
     /// A pointwise convolution with ReLU6, and its bias. With it, the input is its levels.
@@ -38,7 +39,7 @@ impl Block<'_> {
         let (lanes, taps) = (isa.lanes, window.taps());
         let scale = |channel: usize| expansion.map_or(1.0, |(int8, _)| int8.scales[channel]);
         let gain = |channel: usize| levels.map_or(1.0, |map| map.gain[channel]);
-        let source = isa.layout(from, Storage::Floats);
+        let source = isa.layout(from, Storage::Halves);
         let mut packed = Aligned::zeroed(source.planes() * taps * lanes);
         for (at, weight) in weights.iter().enumerate() {
             let (tap, channel) = (at / to.channels, at % to.channels);
@@ -57,7 +58,7 @@ impl Block<'_> {
             weights: packed,
             bias: Aligned::from_fn(to.channels, |channel| bias[channel] * gain(channel)),
             output: isa
-                .layout(to, if levels.is_some() { Storage::Levels } else { Storage::Floats }),
+                .layout(to, if levels.is_some() { Storage::Levels } else { Storage::Halves }),
         };
         let input = kernel.matrix.as_ref().map_or(source, |matrix| matrix.input);
         let mut ports = Ports::new([input], kernel.output);
@@ -146,8 +147,10 @@ impl Depthwise {
         let row = self.source.shape.width * S::LANES;
         let Some(matrix) = &self.matrix else {
             for n in 0..N {
-                let from = call.inputs[0].cast::<f32>().add((plane + n) * self.source.pitch());
-                to.add(n * self.ring_row).copy_from_nonoverlapping(from.add(y * row), row);
+                let from = (plane + n) * self.source.pitch() + y * row;
+                for at in (0..row).step_by(S::LANES) {
+                    S::store(to.add(n * self.ring_row + at), call.load::<S>(0, from + at));
+                }
             }
             return;
         };
@@ -184,7 +187,9 @@ impl Depthwise {
                 let from = rows[row].add(tile * TILE * STRIDE * S::LANES);
                 let mut taps = [bias; SIDE];
                 for tap in 0..SIDE {
-                    taps[tap] = S::load(weights.add((row * SIDE + tap) * S::LANES));
+                    let weight = weights.add((row * SIDE + tap) * S::LANES);
+                    taps[tap] = S::load(weight);
+                    prefetch(weight.wrapping_add(2 * SIDE * SIDE * S::LANES));
                 }
                 for pixel in 0..TILE {
                     for tap in 0..SIDE {
@@ -195,13 +200,18 @@ impl Depthwise {
             }
             let at = plane * self.output.pitch() + (y * width + tile * TILE) * S::LANES;
             if self.output.storage == Storage::Levels {
+                for line in 0..S::LANES / OCTET {
+                    prefetch_beyond(call.output.add(at + line * ALIGNMENT));
+                }
                 let [a, b, c, d, e, f, g, h] = sums;
                 S::store_levels(call.output.add(at), [a, b, c, d]);
                 S::store_levels(call.output.add(at + 4 * S::LANES), [e, f, g, h]);
             } else {
                 for pixel in 0..TILE {
-                    let to = call.output.cast::<f32>().add(at + pixel * S::LANES);
-                    S::store(to, S::relu(sums[pixel], S::splat(RELU_CAP)));
+                    call.store::<S>(
+                        at + pixel * S::LANES,
+                        S::relu(sums[pixel], S::splat(RELU_CAP)),
+                    );
                 }
             }
         }

@@ -19,9 +19,10 @@ pub enum Storage {
     PlainBytes,
     /// Channels last, with no gaps: what comes out.
     PlainFloats,
-    /// One plane of pixels for each vector of channels. Channels that fill up the last vector
+    /// One plane of pixels for each vector of channels, in 16-bit floats: moving whole floats
+    /// between caches would cost more than most filters. Channels that fill up the last vector
     /// hold zero, or meet weights of zero.
-    Floats,
+    Halves,
     /// Planes of quantised levels, stored as [`super::Simd::store_levels`] does.
     Levels,
 }
@@ -34,16 +35,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn is_float(self) -> bool {
-        matches!(self.storage, Storage::PlainFloats | Storage::Floats)
-    }
-
     pub fn axes(self) -> [usize; 4] {
         match self.storage {
             Storage::PlainBytes | Storage::PlainFloats => {
                 [1, self.shape.height, self.shape.width, self.shape.channels]
             }
-            Storage::Floats | Storage::Levels => {
+            Storage::Halves | Storage::Levels => {
                 [1, self.planes(), self.pitch() / self.lanes, self.lanes]
             }
         }
@@ -59,10 +56,17 @@ impl Layout {
         (self.shape.pixels().next_multiple_of(TILE) + TILE) * self.lanes
     }
 
+    pub fn bytes(self) -> usize {
+        let value_bytes = match self.storage {
+            Storage::PlainBytes | Storage::Levels => 1,
+            Storage::Halves => 2,
+            Storage::PlainFloats => 4,
+        };
+        self.axes().iter().product::<usize>() * value_bytes
+    }
+
     pub(super) fn fits(self, buffer: &[u8]) -> bool {
-        let value_bytes = if self.is_float() { size_of::<f32>() } else { 1 };
-        buffer.len() == self.axes().iter().product::<usize>() * value_bytes
-            && buffer.as_ptr().addr().is_multiple_of(ALIGNMENT)
+        buffer.len() == self.bytes() && buffer.as_ptr().addr().is_multiple_of(ALIGNMENT)
     }
 }
 

@@ -16,6 +16,7 @@ pub mod decoder;
 pub mod dense;
 pub mod depthwise;
 mod layout;
+mod peak;
 pub mod quantise;
 pub mod resample;
 mod simd;
@@ -24,9 +25,11 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use anyhow::Result;
+use half::f16;
 
 use layout::Aligned;
 pub use layout::{ALIGNMENT, Layout, Storage};
+pub use peak::Peak;
 use simd::Simd;
 pub use simd::{Isa, Kernels};
 
@@ -45,6 +48,19 @@ struct Call {
 unsafe impl Send for Call {}
 
 impl Call {
+    /// The vector at offset `at` of an input in [`Storage::Halves`].
+    #[inline(always)]
+    unsafe fn load<S: Simd>(self, input: usize, at: usize) -> S::Floats {
+        let from = self.inputs[input].cast::<f16>().add(at);
+        simd::prefetch_beyond(from);
+        S::load_halves(from)
+    }
+
+    #[inline(always)]
+    unsafe fn store<S: Simd>(self, at: usize, value: S::Floats) {
+        S::store_halves(self.output.cast::<f16>().add(at), value);
+    }
+
     #[inline(always)]
     fn share_of(self, count: usize) -> Range<usize> {
         count * self.part / self.parts..count * (self.part + 1) / self.parts

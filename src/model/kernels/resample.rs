@@ -1,6 +1,7 @@
 //! Operators without weights: doubling, pooling, and leaving the planes.
 
 use super::dense::Ending;
+use super::simd::prefetch_beyond;
 use super::{Call, Isa, Kernel, Layout, Operator, Ports, Simd, Storage};
 use crate::model::graph::Shape;
 
@@ -20,7 +21,7 @@ pub(super) unsafe fn blend<S: Simd>(near: S::Floats, far: S::Floats) -> S::Float
 }
 
 pub fn upsample(isa: Isa, from: Shape, ending: Ending) -> Operator {
-    let [input, output] = [from, from.doubled()].map(|shape| isa.layout(shape, Storage::Floats));
+    let [input, output] = [from, from.doubled()].map(|shape| isa.layout(shape, Storage::Halves));
     Operator::new(isa, ending.ports(input, output), Upsample { input, output, ending })
 }
 
@@ -35,16 +36,16 @@ impl Kernel for Upsample {
     unsafe fn run<S: Simd>(&self, call: Call) {
         let Shape { height, width, .. } = self.input.shape;
         for plane in 0..self.input.planes() {
-            let from = call.inputs[0].cast::<f32>().add(plane * self.input.pitch());
+            let from = plane * self.input.pitch();
             for y in call.share_of(2 * height) {
                 let [near, far] = rows_around(y, height);
-                let (near, far) =
-                    (from.add(near * width * S::LANES), from.add(far * width * S::LANES));
-                let mut centre = blend::<S>(S::load(near), S::load(far));
+                let (near, far) = (from + near * width * S::LANES, from + far * width * S::LANES);
+                let mut centre = blend::<S>(call.load::<S>(0, near), call.load::<S>(0, far));
                 let mut left = centre;
                 for x in 0..width {
                     let next = (x + 1).min(width - 1) * S::LANES;
-                    let right = blend::<S>(S::load(near.add(next)), S::load(far.add(next)));
+                    let right =
+                        blend::<S>(call.load::<S>(0, near + next), call.load::<S>(0, far + next));
                     let at = plane * self.output.pitch() + 2 * (y * width + x) * S::LANES;
                     let mut pair = [blend::<S>(centre, left), blend::<S>(centre, right)];
                     self.ending.store::<S>(call, at, &mut pair);
@@ -56,7 +57,7 @@ impl Kernel for Upsample {
 }
 
 pub fn max_pool(isa: Isa, from: Shape) -> Operator {
-    let [input, output] = [from, from.halved()].map(|shape| isa.layout(shape, Storage::Floats));
+    let [input, output] = [from, from.halved()].map(|shape| isa.layout(shape, Storage::Halves));
     Operator::new(isa, Ports::new([input], output), MaxPool { input, output })
 }
 
@@ -70,17 +71,17 @@ impl Kernel for MaxPool {
     unsafe fn run<S: Simd>(&self, call: Call) {
         let row = self.input.shape.width * S::LANES;
         for plane in call.share_of(self.input.planes()) {
-            let from = call.inputs[0].cast::<f32>().add(plane * self.input.pitch());
-            let mut to = call.output.cast::<f32>().add(plane * self.output.pitch());
+            let from = plane * self.input.pitch();
+            let mut to = plane * self.output.pitch();
             for y in 0..self.output.shape.height {
                 for x in 0..self.output.shape.width {
-                    let upper = from.add(2 * (y * row + x * S::LANES));
-                    let mut largest = S::load(upper);
+                    let upper = from + 2 * (y * row + x * S::LANES);
+                    let mut largest = call.load::<S>(0, upper);
                     for offset in [S::LANES, row, row + S::LANES] {
-                        largest = S::max(largest, S::load(upper.add(offset)));
+                        largest = S::max(largest, call.load::<S>(0, upper + offset));
                     }
-                    S::store(to, largest);
-                    to = to.add(S::LANES);
+                    call.store::<S>(to, largest);
+                    to += S::LANES;
                 }
             }
         }
@@ -89,7 +90,7 @@ impl Kernel for MaxPool {
 
 /// From planes to channels last.
 pub fn plain(isa: Isa, shape: Shape) -> Operator {
-    let input = isa.layout(shape, Storage::Floats);
+    let input = isa.layout(shape, Storage::Halves);
     Operator::new(
         isa,
         Ports::new([input], isa.layout(shape, Storage::PlainFloats)),
@@ -109,14 +110,15 @@ impl Kernel for Plain {
         let end = pixels.end * channels;
         for pixel in pixels {
             for plane in 0..channels.div_ceil(S::LANES) {
-                let from = call.inputs[0].cast::<f32>().add(plane * pitch + pixel * S::LANES);
+                let value = call.load::<S>(0, plane * pitch + pixel * S::LANES);
                 let at = pixel * channels + plane * S::LANES;
                 let to = call.output.cast::<f32>().add(at);
+                prefetch_beyond(to);
                 // A last vector's spare lanes fall on the next pixel, which then overwrites them.
                 if at + S::LANES <= end {
-                    S::store(to, S::load(from));
+                    S::store(to, value);
                 } else {
-                    to.copy_from_nonoverlapping(from, end - at);
+                    to.copy_from_nonoverlapping((&raw const value).cast(), end - at);
                 }
             }
         }

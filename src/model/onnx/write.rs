@@ -41,10 +41,10 @@ pub fn write(graph: &Graph) -> ModelProto {
         }
         values.push(value);
     }
-    for &output in &graph.outputs {
+    for (index, &output) in graph.outputs.iter().enumerate() {
         let layer = &graph.layers[output];
         let order = [ints("perm", &[0, 2, 3, 1])];
-        let value = writer.node("Transpose", &layer.name, &[&values[output]], order);
+        let value = writer.node("Transpose", &format!("output{index}"), &[&values[output]], order);
         writer.graph.output.push(port(&value, DataType::Float, layer.shape));
     }
     ModelProto {

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use nalgebra::Vector2;
 
 use super::pairs::{WarmCell, place_pair};
-use super::{CROP_LANDMARKS, CROP_PX, CropLandmark, MASK_SIDE, PoseOutput};
+use super::{CROP_LANDMARKS, CROP_PX, CropLandmark, MASK_SIDE};
 use crate::pose::{Joint, Side};
 
 const HEATMAP_SIDE: usize = 64;
@@ -17,8 +17,8 @@ const FAINTEST_LOGIT: f32 = -3.9;
 const REFINE_REACH: usize = 3;
 const REFINE_CONFIDENCE: f32 = 0.5;
 
-pub fn decode([landmarks, presence, mask, heatmap, world]: [&[f32]; 5]) -> PoseOutput {
-    let regressed: &[[f32; 5]] = landmarks.as_chunks().0;
+pub fn landmarks(regressed: &[f32], heatmap: &[f32]) -> [CropLandmark; CROP_LANDMARKS] {
+    let regressed: &[[f32; 5]] = regressed.as_chunks().0;
     let mut landmarks = from_fn(|index| {
         let [x, y, z, visibility, presence] = regressed[index];
         let [x, y] = refine([x, y], &heatmap[index..]).unwrap_or([x, y]);
@@ -31,15 +31,14 @@ pub fn decode([landmarks, presence, mask, heatmap, world]: [&[f32]; 5]) -> PoseO
             (landmarks[index].x, landmarks[index].y) = (place.x, place.y);
         }
     }
-    PoseOutput {
-        presence: sigmoid(presence[0]),
-        landmarks,
-        world_m: from_fn(|index| world.as_chunks().0[index]),
-        mask: Box::new(from_fn(|row| mask_row(&mask[2 * row * CROP_PX..][..2 * CROP_PX]))),
-    }
+    landmarks
 }
 
-fn sigmoid(logit: f32) -> f32 {
+pub fn mask(logits: &[f32]) -> Box<[u128; MASK_SIDE]> {
+    Box::new(from_fn(|row| mask_row(&logits[2 * row * CROP_PX..][..2 * CROP_PX])))
+}
+
+pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 

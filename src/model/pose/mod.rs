@@ -2,6 +2,7 @@
 
 mod agreement;
 mod decode;
+mod look;
 mod pairs;
 
 use std::collections::BTreeMap;
@@ -12,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use tract_onnx::pb::ModelProto;
 
 pub use self::agreement::{Agreement, AgreementSummary};
-use super::engine::Runner;
+pub use self::look::Look;
+use super::engine::{self, Runner};
 use super::graph::Graph;
 use super::{Calibration, Engine, LayerTime, Options, onnx, quantise, ranges, store, tflite};
 
@@ -69,7 +71,7 @@ impl std::fmt::Display for Description {
 }
 
 pub struct PoseNetwork {
-    runner: Runner,
+    runner: Box<dyn Runner>,
     description: Description,
 }
 
@@ -87,7 +89,7 @@ impl PoseNetwork {
             models.insert("pose-ranges".into(), store::sha256(RANGES.as_bytes()));
         }
         let description = Description { engine: options.engine.to_string(), kernels, models };
-        Ok(Self { runner: Runner::load(convert(options)?, options)?, description })
+        Ok(Self { runner: engine::load(convert(options)?, options)?, description })
     }
 
     pub fn describe(&self) -> Description {
@@ -95,15 +97,20 @@ impl PoseNetwork {
     }
 
     /// `crop_rgb` holds `CROP_PX` rows of `CROP_PX` pixels, three bytes each.
-    pub fn run(&mut self, crop_rgb: &[u8]) -> Result<PoseOutput> {
-        self.runner
-            .run(crop_rgb, |outputs| outputs.try_into().map(decode::decode))?
-            .map_err(Into::into)
+    pub fn look(&mut self, crop_rgb: &[u8]) -> Result<Look<'_>> {
+        Look::new(&mut *self.runner, crop_rgb)
     }
 
-    /// The shortest of `runs` times for each operator. Empty unless the engine is `tract`.
-    pub fn profile(&mut self, crop_rgb: &[u8], runs: usize) -> Result<Vec<LayerTime>> {
-        self.runner.profile(crop_rgb, runs)
+    /// A look with all of its outputs.
+    pub fn run(&mut self, crop_rgb: &[u8]) -> Result<PoseOutput> {
+        let mut look = self.look(crop_rgb)?;
+        let (landmarks, world_m, mask) = (look.landmarks()?, look.world_m()?, look.mask()?);
+        Ok(PoseOutput { presence: look.presence, landmarks, world_m, mask })
+    }
+
+    /// The time of each operator that has run on the last crop. Empty unless the engine is `tract`.
+    pub fn layer_times(&self) -> Vec<LayerTime> {
+        self.runner.layer_times()
     }
 }
 

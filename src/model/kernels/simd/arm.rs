@@ -3,11 +3,21 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
+use half::f16;
+
 use super::{Call, Kernel, Simd};
 
 #[target_feature(enable = "dotprod")]
 pub unsafe fn run_neon_dot(kernel: &impl Kernel, call: Call) {
     kernel.run::<Neon<true>>(call);
+}
+
+#[inline(always)]
+pub fn prefetch(line: *const i8) {
+    // SAFETY: a prefetch cannot fault, and changes nothing that a program can see.
+    unsafe {
+        asm!("prfm pldl1keep, [{0}]", in(reg) line.addr(), options(nomem, nostack, preserves_flags))
+    }
 }
 
 /// Adds the products of four weights with levels `4 * QUAD..` to each lane. The intrinsic for
@@ -60,6 +70,17 @@ impl<const DOT: bool> Simd for Neon<DOT> {
     }
 
     #[inline(always)]
+    unsafe fn load_halves(from: *const f16) -> Self::Floats {
+        let halves = vreinterpretq_f16_u16(vld1q_u16(from.cast()));
+        [vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)]
+    }
+
+    #[inline(always)]
+    unsafe fn store_halves(to: *mut f16, [low, high]: Self::Floats) {
+        vst1q_u16(to.cast(), vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(low), high)));
+    }
+
+    #[inline(always)]
     unsafe fn store(to: *mut f32, value: Self::Floats) {
         vst1q_f32(to, value[0]);
         vst1q_f32(to.add(4), value[1]);
@@ -92,11 +113,29 @@ impl<const DOT: bool> Simd for Neon<DOT> {
     }
 
     #[inline(always)]
-    unsafe fn swap<const BITS: usize>([low, high]: Self::Floats) -> Self::Floats {
-        match BITS {
-            1 => [vrev64q_f32(low), vrev64q_f32(high)],
-            2 => [vextq_f32::<2>(low, low), vextq_f32::<2>(high, high)],
-            _ => [high, low],
+    unsafe fn exchange<const BIT: usize>(a: Self::Floats, b: Self::Floats) -> [Self::Floats; 2] {
+        let mut result = [[a[0], b[0]], [a[1], b[1]]];
+        for half in 0..2 {
+            let (a, b) = (a[half], b[half]);
+            [result[0][half], result[1][half]] = match BIT {
+                1 => [vtrn1q_f32(a, b), vtrn2q_f32(a, b)],
+                2 => [
+                    vcombine_f32(vget_low_f32(a), vget_low_f32(b)),
+                    vcombine_f32(vget_high_f32(a), vget_high_f32(b)),
+                ],
+                _ => break,
+            };
+        }
+        result
+    }
+
+    #[inline(always)]
+    unsafe fn slide<const UP: bool>([low, high]: Self::Floats, new: f32) -> Self::Floats {
+        let new = vdupq_n_f32(new);
+        if UP {
+            [vextq_f32::<3>(new, low), vextq_f32::<3>(low, high)]
+        } else {
+            [vextq_f32::<1>(low, high), vextq_f32::<1>(high, new)]
         }
     }
 

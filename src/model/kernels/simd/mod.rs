@@ -7,11 +7,14 @@ mod scalar;
 mod x86;
 
 use anyhow::{Result, ensure};
+use half::f16;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use super::{Call, Kernel, Layout, Storage};
 use crate::model::graph::{OCTET, Shape};
+
+pub(super) const MOST_LANES: usize = 2 * OCTET;
 
 /// # Safety
 /// Every function needs a CPU with the implementation's features, and pointers that are valid for
@@ -38,12 +41,20 @@ pub(super) trait Simd {
 
     unsafe fn splat(value: f32) -> Self::Floats;
     unsafe fn load(from: *const f32) -> Self::Floats;
+    unsafe fn store(to: *mut f32, value: Self::Floats);
+    unsafe fn load_halves(from: *const f16) -> Self::Floats;
+    /// Rounds to even.
+    unsafe fn store_halves(to: *mut f16, value: Self::Floats);
     /// Each octet of lanes from its own address: `from`, then `step` values further.
     #[inline(always)]
-    unsafe fn load_octets(from: *const f32, _step: usize) -> Self::Floats {
-        Self::load(from)
+    unsafe fn load_octets(from: *const f16, _step: usize) -> Self::Floats {
+        Self::load_halves(from)
     }
-    unsafe fn store(to: *mut f32, value: Self::Floats);
+    /// Each octet of lanes to its own address.
+    #[inline(always)]
+    unsafe fn store_octets(to: *mut f32, _step: usize, value: Self::Floats) {
+        Self::store(to, value);
+    }
     unsafe fn add(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     unsafe fn mul(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// `a * b + c`, rounded once.
@@ -51,8 +62,11 @@ pub(super) trait Simd {
     unsafe fn max(a: Self::Floats, b: Self::Floats) -> Self::Floats;
     /// Clamps to between zero and `cap`, which is not negative.
     unsafe fn relu(value: Self::Floats, cap: Self::Floats) -> Self::Floats;
-    /// Lane `i` takes lane `i ^ BITS`, for `BITS` of 1, 2 or 4.
-    unsafe fn swap<const BITS: usize>(value: Self::Floats) -> Self::Floats;
+    /// For each `i` with the bit `BIT` of 1, 2 or 4 clear, swaps lane `i + BIT` of `a` with lane
+    /// `i` of `b`.
+    unsafe fn exchange<const BIT: usize>(a: Self::Floats, b: Self::Floats) -> [Self::Floats; 2];
+    /// Moves each value one lane up or down. `new` fills the lane that is left empty.
+    unsafe fn slide<const UP: bool>(value: Self::Floats, new: f32) -> Self::Floats;
     /// Rounds four vectors to even, clamps them to 0..=255 and stores a byte for each lane.
     unsafe fn store_levels(to: *mut u8, values: [Self::Floats; 4]);
 
@@ -62,6 +76,37 @@ pub(super) trait Simd {
     /// Adds eight products to each lane. Exact for weights that keep to `graph::GROUP_LIMIT`.
     unsafe fn dot(sums: Self::Ints, levels: Self::Octet, weights: Self::Weights) -> Self::Ints;
     unsafe fn to_floats(sums: Self::Ints) -> Self::Floats;
+}
+
+/// Transposes the 8 x 8 values of each octet of lanes.
+#[inline(always)]
+pub(super) unsafe fn transpose<S: Simd>(mut rows: [S::Floats; OCTET]) -> [S::Floats; OCTET] {
+    for at in [0, 2, 4, 6] {
+        [rows[at], rows[at + 1]] = S::exchange::<1>(rows[at], rows[at + 1]);
+    }
+    for at in [0, 1, 4, 5] {
+        [rows[at], rows[at + 2]] = S::exchange::<2>(rows[at], rows[at + 2]);
+    }
+    for at in 0..4 {
+        [rows[at], rows[at + 4]] = S::exchange::<4>(rows[at], rows[at + 4]);
+    }
+    rows
+}
+
+/// Asks for a cache line that will soon be read. Any address is harmless.
+#[inline(always)]
+pub(super) fn prefetch<T>(line: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    x86::prefetch(line.cast());
+    #[cfg(target_arch = "aarch64")]
+    arm::prefetch(line.cast());
+}
+
+/// For tensors that are read or written in order. The processor's own prefetching stops at the end
+/// of each page, and does little for stores.
+#[inline(always)]
+pub(super) fn prefetch_beyond<T>(current: *const T) {
+    prefetch(current.wrapping_byte_add(2048));
 }
 
 /// The instruction sets that kernels are compiled for, slowest first.
@@ -123,6 +168,7 @@ impl Kernels {
 pub struct Isa {
     kernels: Kernels,
     pub(super) lanes: usize,
+    pub(super) rows: usize,
     pub(super) level_shift: u8,
     pub(super) weight_position: fn(usize, usize) -> usize,
 }
@@ -148,9 +194,9 @@ impl Isa {
     }
 
     fn of<S: Simd>(kernels: Kernels) -> Self {
-        const { assert!(S::LANES == OCTET || S::LANES == 2 * OCTET) };
+        const { assert!(S::LANES == OCTET || S::LANES == MOST_LANES) };
         let (lanes, level_shift) = (S::LANES, S::LEVEL_SHIFT);
-        Self { kernels, lanes, level_shift, weight_position: S::weight_position }
+        Self { kernels, lanes, rows: S::ROWS, level_shift, weight_position: S::weight_position }
     }
 
     pub fn layout(self, shape: Shape, storage: Storage) -> Layout {

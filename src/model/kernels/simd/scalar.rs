@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 
+use half::f16;
+
 use super::Simd;
 
 pub struct Scalar;
@@ -25,6 +27,14 @@ impl Simd for Scalar {
 
     unsafe fn load(from: *const f32) -> [f32; 8] {
         *from.cast()
+    }
+
+    unsafe fn load_halves(from: *const f16) -> [f32; 8] {
+        from_fn(|lane| (*from.add(lane)).to_f32_const())
+    }
+
+    unsafe fn store_halves(to: *mut f16, value: [f32; 8]) {
+        *to.cast() = value.map(f16::from_f32_const);
     }
 
     unsafe fn store(to: *mut f32, value: [f32; 8]) {
@@ -51,8 +61,15 @@ impl Simd for Scalar {
         from_fn(|lane| if value[lane] > 0.0 { value[lane].min(cap[lane]) } else { 0.0 })
     }
 
-    unsafe fn swap<const BITS: usize>(value: [f32; 8]) -> [f32; 8] {
-        from_fn(|lane| value[lane ^ BITS])
+    unsafe fn exchange<const BIT: usize>(mut a: [f32; 8], mut b: [f32; 8]) -> [[f32; 8]; 2] {
+        for lane in (0..8).filter(|lane| lane & BIT == 0) {
+            std::mem::swap(&mut a[lane + BIT], &mut b[lane]);
+        }
+        [a, b]
+    }
+
+    unsafe fn slide<const UP: bool>(value: [f32; 8], new: f32) -> [f32; 8] {
+        from_fn(|lane| *value.get(if UP { lane.wrapping_sub(1) } else { lane + 1 }).unwrap_or(&new))
     }
 
     unsafe fn store_levels(to: *mut u8, values: [[f32; 8]; 4]) {

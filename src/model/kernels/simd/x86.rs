@@ -5,19 +5,30 @@
 
 use std::arch::x86_64::*;
 
+use half::f16;
+
 use super::{Call, Kernel, Simd};
 
 const NEIGHBOURS: i32 = 0b10_11_00_01;
-const PAIRS: i32 = 0b01_00_11_10;
+const LOW_PAIRS: i32 = 0b01_00_01_00;
+const HIGH_PAIRS: i32 = 0b11_10_11_10;
 
 /// Applied before conversion, which would turn a huge float into a negative integer.
 const TOP_LEVEL: i32 = 255.0f32.to_bits() as i32;
 
-pub fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+#[inline(always)]
+pub fn prefetch(line: *const i8) {
+    // SAFETY: every x86-64 has SSE, and a prefetch cannot fault.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(line) }
 }
 
-#[target_feature(enable = "avx2,fma")]
+pub fn has_avx2() -> bool {
+    is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c")
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
 pub unsafe fn run_avx2(kernel: &impl Kernel, call: Call) {
     kernel.run::<Avx2>(call);
 }
@@ -56,6 +67,16 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    unsafe fn load_halves(from: *const f16) -> __m256 {
+        _mm256_cvtph_ps(_mm_loadu_si128(from.cast()))
+    }
+
+    #[inline(always)]
+    unsafe fn store_halves(to: *mut f16, value: __m256) {
+        _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value));
+    }
+
+    #[inline(always)]
     unsafe fn store(to: *mut f32, value: __m256) {
         _mm256_storeu_ps(to, value);
     }
@@ -87,11 +108,26 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    unsafe fn swap<const BITS: usize>(value: __m256) -> __m256 {
-        match BITS {
-            1 => _mm256_permute_ps::<NEIGHBOURS>(value),
-            2 => _mm256_permute_ps::<PAIRS>(value),
-            _ => _mm256_permute2f128_ps::<1>(value, value),
+    unsafe fn exchange<const BIT: usize>(a: __m256, b: __m256) -> [__m256; 2] {
+        match BIT {
+            1 => [
+                _mm256_blend_ps::<0xaa>(a, _mm256_moveldup_ps(b)),
+                _mm256_blend_ps::<0x55>(b, _mm256_movehdup_ps(a)),
+            ],
+            2 => [_mm256_shuffle_ps::<LOW_PAIRS>(a, b), _mm256_shuffle_ps::<HIGH_PAIRS>(a, b)],
+            _ => [_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b)],
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn slide<const UP: bool>(value: __m256, new: f32) -> __m256 {
+        let new = _mm256_set1_ps(new);
+        if UP {
+            let order = _mm256_setr_epi32(0, 0, 1, 2, 3, 4, 5, 6);
+            _mm256_blend_ps::<0x01>(_mm256_permutevar8x32_ps(value, order), new)
+        } else {
+            let order = _mm256_setr_epi32(1, 2, 3, 4, 5, 6, 7, 7);
+            _mm256_blend_ps::<0x80>(_mm256_permutevar8x32_ps(value, order), new)
         }
     }
 
@@ -166,11 +202,24 @@ impl Simd for Avx512Vnni {
     }
 
     #[inline(always)]
-    unsafe fn load_octets(from: *const f32, step: usize) -> __m512 {
-        _mm512_insertf32x8::<1>(
-            _mm512_castps256_ps512(_mm256_loadu_ps(from)),
-            _mm256_loadu_ps(from.add(step)),
-        )
+    unsafe fn load_octets(from: *const f16, step: usize) -> __m512 {
+        _mm512_cvtph_ps(_mm256_loadu2_m128i(from.add(step).cast(), from.cast()))
+    }
+
+    #[inline(always)]
+    unsafe fn load_halves(from: *const f16) -> __m512 {
+        _mm512_cvtph_ps(_mm256_loadu_si256(from.cast()))
+    }
+
+    #[inline(always)]
+    unsafe fn store_halves(to: *mut f16, value: __m512) {
+        _mm256_storeu_si256(to.cast(), _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value));
+    }
+
+    #[inline(always)]
+    unsafe fn store_octets(to: *mut f32, step: usize, value: __m512) {
+        _mm256_storeu_ps(to, _mm512_castps512_ps256(value));
+        _mm256_storeu_ps(to.add(step), _mm512_extractf32x8_ps::<1>(value));
     }
 
     #[inline(always)]
@@ -205,12 +254,25 @@ impl Simd for Avx512Vnni {
     }
 
     #[inline(always)]
-    unsafe fn swap<const BITS: usize>(value: __m512) -> __m512 {
-        match BITS {
-            1 => _mm512_permute_ps::<NEIGHBOURS>(value),
-            2 => _mm512_permute_ps::<PAIRS>(value),
-            _ => _mm512_shuffle_f32x4::<NEIGHBOURS>(value, value),
+    unsafe fn exchange<const BIT: usize>(a: __m512, b: __m512) -> [__m512; 2] {
+        match BIT {
+            1 => [_mm512_mask_moveldup_ps(a, 0xaaaa, b), _mm512_mask_movehdup_ps(b, 0x5555, a)],
+            2 => [_mm512_shuffle_ps::<LOW_PAIRS>(a, b), _mm512_shuffle_ps::<HIGH_PAIRS>(a, b)],
+            _ => [
+                _mm512_mask_shuffle_f32x4::<NEIGHBOURS>(a, 0xf0f0, b, b),
+                _mm512_mask_shuffle_f32x4::<NEIGHBOURS>(b, 0x0f0f, a, a),
+            ],
         }
+    }
+
+    #[inline(always)]
+    unsafe fn slide<const UP: bool>(value: __m512, new: f32) -> __m512 {
+        let (value, new) = (_mm512_castps_si512(value), _mm512_castps_si512(_mm512_set1_ps(new)));
+        _mm512_castsi512_ps(if UP {
+            _mm512_alignr_epi32::<15>(value, new)
+        } else {
+            _mm512_alignr_epi32::<1>(new, value)
+        })
     }
 
     #[inline(always)]
