@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::profile::{Course, Profile};
 use super::sheet::Sheet;
-use super::signal::mean;
+use super::signal::{mean, median};
 use super::walk::Walk;
 use crate::assessment::{CURVE_POINTS, LegJoint, Measure, Reason, Traces, rounded};
 use crate::pose::{Joint, Side};
@@ -22,26 +22,32 @@ const PEAKS: [[Measure; 3]; 2] = [
     [Measure::RightHipFlexion, Measure::RightKneeFlexion, Measure::RightAnkleDorsiflexion],
 ];
 
-/// The slants of thigh, shank and foot, for each leg.
-pub struct Angles([[Course; 3]; 2]);
+/// For each leg.
+pub struct Angles {
+    /// Of thigh, shank and foot.
+    slants: [[Course; 3]; 2],
+    level_foot_deg: [f64; 2],
+}
 
 impl Angles {
-    pub fn of(profile: &Profile) -> Self {
+    pub fn of(walk: &Walk, profile: &Profile) -> Self {
         let bones =
             [(Joint::Hip, Joint::Knee), (Joint::Knee, Joint::Ankle), (Joint::Heel, Joint::Toe)];
-        Self(
-            Side::BOTH
-                .map(|side| bones.map(|(upper, lower)| profile.slant_rad(upper, lower, side))),
-        )
+        let slants = Side::BOTH
+            .map(|side| bones.map(|(upper, lower)| profile.slant_rad(upper, lower, side)));
+        let level_foot_deg =
+            Side::BOTH.map(|side| level_foot_deg(walk, side, &slants[side as usize][2]));
+        Self { slants, level_foot_deg }
     }
 
     /// `joint` counts hip, knee, ankle.
     fn at_deg(&self, side: Side, joint: usize, time_s: f64) -> Option<f64> {
-        let slant_deg = |bone: usize| self.0[side as usize][bone].at(time_s).map(f64::to_degrees);
+        let slant_deg =
+            |bone: usize| self.slants[side as usize][bone].at(time_s).map(f64::to_degrees);
         Some(match joint {
             0 => slant_deg(0)? + PELVIC_TILT_DEG,
             1 => slant_deg(0)? - slant_deg(1)?,
-            _ => slant_deg(2)? - slant_deg(1)? - LEVEL_FOOT_DEG,
+            _ => slant_deg(2)? - slant_deg(1)? - self.level_foot_deg[side as usize],
         })
     }
 
@@ -85,6 +91,16 @@ impl Angles {
             joints: joints().map(trace).collect(),
         }
     }
+}
+
+/// Nobody stands on their heels in mid-stance, so toes that seem raised then are the shoe's shape.
+/// A heel that seems raised may well be, and is left so.
+fn level_foot_deg(walk: &Walk, side: Side, foot: &Course) -> f64 {
+    let others = walk.swings.iter().filter(|swing| swing.side != side);
+    let slants_rad = others.flat_map(|swing| {
+        [0.05, 0.15, 0.25, 0.35].map(|phase| foot.at(swing.timing.time_s(phase)))
+    });
+    median(slants_rad.flatten()).map_or(LEVEL_FOOT_DEG, |rad| rad.to_degrees().max(LEVEL_FOOT_DEG))
 }
 
 fn joints() -> impl Iterator<Item = (Side, usize, LegJoint)> {

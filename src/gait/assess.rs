@@ -10,7 +10,7 @@ use super::profile::Profile;
 use super::sheet::Sheet;
 use super::signal::median;
 use super::walk::{Walk, walks};
-use super::{Camera, moment, posture, rhythm, sides, swings, times};
+use super::{Camera, landing, moment, posture, rhythm, sides, swings, times};
 use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
 use crate::pose::{Joint, Pose};
 
@@ -47,7 +47,8 @@ pub fn findings(poses: &[Pose], setting: &Setting) -> Vec<Finding> {
 fn findings_in(pass: &Pass, setting: &Setting) -> Vec<Finding> {
     let mut findings = Vec::new();
     for beats in rhythm::bouts(pass, Joint::Ankle).iter().filter(|beats| beats.len() >= 2) {
-        let swings = swings::fit(pass, beats);
+        let mut swings = swings::fit(pass, beats);
+        landing::sharpen(pass, &mut swings);
         findings.extend(walks(pass, &swings).iter().map(|walk| finding(walk, setting)));
     }
     findings
@@ -84,7 +85,7 @@ fn finding(walk: &Walk, setting: &Setting) -> Finding {
     let stride_s = 2.0 * median(steps.iter().map(|step| step.time_s)).unwrap_or(0.0);
     let profile = Profile::of(walk, &ground, stride_s);
     let profile = profile.as_ref().map_err(|reason| *reason);
-    let angles = profile.map(Angles::of);
+    let angles = profile.map(|profile| Angles::of(walk, profile));
 
     let mut sheet = Sheet::default();
     times::step_rhythm(&steps, &mut sheet);

@@ -9,6 +9,7 @@ mod assess;
 mod camera;
 mod foot_path;
 mod ground;
+mod landing;
 mod least_squares;
 mod lengths;
 mod moment;

@@ -1,14 +1,26 @@
 //! Settles left and right over a whole pass, since the network swaps the legs when they cross.
+//!
+//! The ankles are settled first, by what walking demands: one foot stands while the other swings.
+//! The other joints of the leg then follow their ankle.
 
-use nalgebra::SVector;
+use nalgebra::{Point2, Vector2};
 
 use super::moment::{LEG, Moment};
 use super::pass::Pass;
-use crate::pose::Joint;
+use super::signal::{Series, Shape, median};
+use crate::pose::{Joint, Side};
 
 const BODY: [Joint; 5] = [Joint::Ear, Joint::Shoulder, Joint::Elbow, Joint::Wrist, Joint::Hip];
-/// What overruling the network for a second costs, in heights of unexplained jump.
+/// Costs are in heights of unexplained movement. This is for overruling the network for a second.
 const OVERRULE_COST_PER_S: f64 = 0.25;
+/// The feet exchange roles when both are slow. Doing so costs their travel in this much time, which
+/// keeps legs that cross from being read as legs that bounce.
+const HANDOVER_S: f64 = 0.3;
+/// A swinging foot's place is harder to foresee than a standing one's.
+const SWINGING_WEIGHT: f64 = 0.5;
+/// For a second of a bone that is one height too long or too short.
+const BONE_COST_PER_S: f64 = 10.0;
+const PACE_SMOOTHING_S: f64 = 0.05;
 const MIN_TRUST: f64 = 0.1;
 
 pub fn settle(pass: &mut Pass) {
@@ -21,66 +33,109 @@ pub fn settle(pass: &mut Pass) {
             moment.swap_sides(&LEG);
         }
     }
-    let seen: Vec<&Moment> =
-        pass.moments.iter().filter(|moment| moment.pair_trust(Joint::Ankle) > MIN_TRUST).collect();
-    let mut decisions = seen
-        .iter()
-        .map(|moment| moment.time_s)
-        .zip(smoothest_swaps(&seen))
-        .collect::<Vec<_>>()
-        .into_iter()
-        .peekable();
-    let mut swapped = false;
+    swap_where(pass, &LEG, ankle_swaps);
+    for joint in [Joint::Knee, Joint::Heel, Joint::Toe] {
+        swap_where(pass, &[joint], |moments| swaps_to_follow_ankles(moments, joint));
+    }
+}
+
+/// `decide` sees the moments that show both ankles. The others go with the last one that did.
+fn swap_where(pass: &mut Pass, joints: &[Joint], decide: impl Fn(&[&Moment]) -> Vec<bool>) {
+    let is_seen = |moment: &Moment| moment.pair_trust(Joint::Ankle) > MIN_TRUST;
+    let seen: Vec<&Moment> = pass.moments.iter().filter(|moment| is_seen(moment)).collect();
+    let (mut decisions, mut swapped) = (decide(&seen).into_iter(), false);
     for moment in &mut pass.moments {
-        swapped = decisions
-            .next_if(|(time_s, _)| *time_s <= moment.time_s)
-            .map_or(swapped, |(_, swapped)| swapped);
+        if is_seen(moment) {
+            swapped = decisions.next().unwrap_or(swapped);
+        }
         if swapped {
-            moment.swap_sides(&LEG);
+            moment.swap_sides(joints);
         }
     }
 }
 
-/// Which moments to swap so that the legs jump least, by Viterbi's method. A state is the choice
-/// for two moments in a row, because only velocity tells legs that cross from legs that bounce.
-fn smoothest_swaps(moments: &[&Moment]) -> Vec<bool> {
-    let separation = |moment: &Moment, swapped: usize| {
-        let parts = [Joint::Knee, Joint::Ankle, Joint::Toe]
-            .map(|joint| <[f64; 2]>::from(moment.separation(joint)));
-        SVector::<f64, 6>::from_column_slice(parts.as_flattened())
-            * if swapped == 1 { -1.0 } else { 1.0 }
+/// The joint that the network gave to `side`, or to the other if `swapped`.
+fn place(moment: &Moment, joint: Joint, side: Side, swapped: bool) -> Point2<f64> {
+    moment.steady(joint, if swapped { side.other() } else { side })
+}
+
+fn ankle_swaps(moments: &[&Moment]) -> Vec<bool> {
+    // The point between the ankles is the same whichever is which.
+    let between = [0, 1].map(|axis| {
+        let reading = |moment: &&Moment| {
+            (moment.time_s, (moment.middle(Joint::Ankle) - moment.scene_shift_px)[axis], 1.0)
+        };
+        moments.iter().map(reading).collect::<Series>().smoothed(PACE_SMOOTHING_S, Shape::Slope).0
+    });
+    let states = [false, true].map(|swapped| Side::BOTH.map(|standing| (swapped, standing)));
+    let cost = |index: usize,
+                (was_swapped, stood): (bool, Side),
+                (swapped, standing): (bool, Side)| {
+        let (before, now) = (moments[index - 1], moments[index]);
+        let elapsed_s = now.time_s - before.time_s;
+        let swing_px = 2.0
+            * Vector2::from_fn(|axis, _| {
+                between[axis][index].value - between[axis][index - 1].value
+            });
+        let move_px = |side: Side| {
+            place(now, Joint::Ankle, side, swapped) - place(before, Joint::Ankle, side, was_swapped)
+        };
+        let handover_px =
+            if standing == stood { 0.0 } else { HANDOVER_S * swing_px.norm() / 2.0 / elapsed_s };
+        let miss_px = move_px(standing).norm()
+            + SWINGING_WEIGHT * (move_px(standing.other()) - swing_px).norm();
+        (miss_px + handover_px) / now.size_px
+            + if swapped { OVERRULE_COST_PER_S * elapsed_s } else { 0.0 }
     };
-    let mut costs = [0.0; 4];
-    let mut origins: Vec<[usize; 4]> = Vec::new();
-    for three in moments.windows(3) {
-        let (earlier_s, later_s) =
-            (three[1].time_s - three[0].time_s, three[2].time_s - three[1].time_s);
-        // Over a gap, the last velocity says little.
-        let carry = (later_s / earlier_s).min(1.5);
-        let choices: [(f64, usize); 4] = std::array::from_fn(|state| {
-            let (middle, last) = (separation(three[1], state / 2), separation(three[2], state % 2));
-            let through = |first: usize| {
-                let jump = (last - middle - (middle - separation(three[0], first)) * carry).norm()
-                    / 3f64.sqrt();
-                let overruled_s = if state % 2 == 1 { later_s } else { 0.0 };
-                (
-                    costs[2 * first + state / 2] + jump + OVERRULE_COST_PER_S * overruled_s,
-                    2 * first + state / 2,
-                )
-            };
-            std::cmp::min_by(through(0), through(1), |a, b| a.0.total_cmp(&b.0))
-        });
-        costs = choices.map(|choice| choice.0);
-        origins.push(choices.map(|choice| choice.1));
+    let path = cheapest_path(moments.len(), states.as_flattened(), cost);
+    path.into_iter().map(|(swapped, _)| swapped).collect()
+}
+
+/// The bones from the ankles to this joint keep their length, and turn smoothly.
+fn swaps_to_follow_ankles(moments: &[&Moment], joint: Joint) -> Vec<bool> {
+    let bones = |moment: &Moment, swapped: bool| {
+        Side::BOTH.map(|side| {
+            (place(moment, joint, side, swapped) - moment.steady(Joint::Ankle, side))
+                / moment.size_px
+        })
+    };
+    let lengths = moments.iter().flat_map(|moment| bones(moment, false)).map(|bone| bone.norm());
+    let length = median(lengths).unwrap_or(0.0);
+    cheapest_path(moments.len(), &[false, true], |index, was_swapped, swapped| {
+        let (before, now) = (moments[index - 1], moments[index]);
+        let elapsed_s = now.time_s - before.time_s;
+        let misfit = |(bone, was): (Vector2<f64>, Vector2<f64>)| {
+            (bone - was).norm() + BONE_COST_PER_S * elapsed_s * (bone.norm() - length).abs()
+        };
+        bones(now, swapped).into_iter().zip(bones(before, was_swapped)).map(misfit).sum::<f64>()
+            + if swapped { OVERRULE_COST_PER_S * elapsed_s } else { 0.0 }
+    })
+}
+
+/// Viterbi's method. `cost` is that of reaching a state at an index, from a state at the one before.
+fn cheapest_path<State: Copy>(
+    length: usize,
+    states: &[State],
+    cost: impl Fn(usize, State, State) -> f64,
+) -> Vec<State> {
+    let least = |costs: &mut dyn Iterator<Item = f64>| {
+        costs.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are states")
+    };
+    let mut totals = vec![0.0; states.len()];
+    let mut origins: Vec<Vec<usize>> = Vec::new();
+    for index in 1..length {
+        let best_way = |&to: &State| {
+            least(
+                &mut states.iter().zip(&totals).map(|(&from, total)| total + cost(index, from, to)),
+            )
+        };
+        let (from, reached): (Vec<_>, Vec<_>) = states.iter().map(best_way).unzip();
+        origins.push(from);
+        totals = reached;
     }
-    let mut state =
-        (0..4).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).expect("there are states");
-    let mut swaps = Vec::new();
-    for origin in origins.iter().rev() {
-        swaps.push(state % 2 == 1);
-        state = origin[state];
+    let mut path = vec![least(&mut totals.into_iter()).0];
+    for from in origins.iter().rev() {
+        path.push(from[path[path.len() - 1]]);
     }
-    swaps.extend([state % 2 == 1, state / 2 == 1]);
-    swaps.reverse();
-    swaps
+    path.into_iter().rev().map(|state| states[state]).collect()
 }

@@ -40,6 +40,11 @@ impl Timing {
         self.middle_s + self.duration_s / 2.0
     }
 
+    /// Phase is 0 at toe-off and 1 at contact.
+    pub fn time_s(&self, phase: f64) -> f64 {
+        self.toe_off_s() + phase * self.duration_s
+    }
+
     pub fn phase(&self, time_s: f64) -> f64 {
         (time_s - self.toe_off_s()) / self.duration_s
     }
@@ -90,6 +95,8 @@ pub struct SwingFit {
     sights: Vec<Sight>,
     /// The walker's size at each footprint, which gives the stride its perspective.
     end_sizes_px: [f64; 2],
+    /// Of the picture's x and y. Seen along the walk, a foot's sideways moves say nothing of its timing.
+    axis_weights: Vector2<f64>,
 }
 
 /// For each point of the foot and each axis of the picture: the start, the end, and the lift.
@@ -115,6 +122,7 @@ impl SwingFit {
             side,
             sights: moments.iter().map(sight).collect(),
             end_sizes_px: [size_at(-1.25), size_at(1.25)],
+            axis_weights: Vector2::new(pass.heading_at(pass.nearest(timing.middle_s)).x.abs(), 1.0),
         }
     }
 
@@ -181,7 +189,8 @@ impl SwingFit {
 
     fn miss_px(&self, path: &Path, sight: &Sight, point: usize, timing: Timing) -> Vector2<f64> {
         let blend = self.blend(sight, point, timing);
-        Point2::from(path[point].map(|axis| axis.dot(&blend))) - sight.pixels[point]
+        (Point2::from(path[point].map(|axis| axis.dot(&blend))) - sight.pixels[point])
+            .component_mul(&self.axis_weights)
     }
 
     fn residuals(&self, timing: Timing) -> Vec<f64> {
