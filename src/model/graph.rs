@@ -102,6 +102,15 @@ impl Int8 {
         octets.map(twice).fold(0.0, |most, [a, b]| a.max(b).max(most)) / 2.0
     }
 
+    /// Counts `floats` in steps of `scale`.
+    pub fn round(floats: &[f32], scale: f32, row: &mut [i8]) {
+        // Adding this leaves the nearest whole number in the low bits, and needs no library call.
+        const ROUNDER: f32 = (3 << 22) as f32;
+        for (weight, float) in row.iter_mut().zip(floats) {
+            *weight = ((float / scale).clamp(-127.0, 127.0) + ROUNDER).to_bits() as i8;
+        }
+    }
+
     pub fn keeps_to_limit(row: &[i8]) -> bool {
         Self::heaviest_group(row) <= GROUP_LIMIT
     }

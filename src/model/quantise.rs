@@ -70,8 +70,7 @@ fn round_weights(floats: &[f32], bias: &mut [f32], input: Option<LevelMap>, mean
         let least = (bias.abs() / MOST_BIAS_STEPS).max(f32::EPSILON.powi(2));
         let mut scale = (Int8::heaviest_group(&folded) / GROUP_LIMIT).max(least);
         loop {
-            let pairs = rounded.iter_mut().zip(&folded);
-            pairs.for_each(|(to, weight)| *to = (weight / scale + 0.5f32.copysign(*weight)) as i8);
+            Int8::round(&folded, scale, rounded);
             // Rounding up may take a group just past the limit.
             if Int8::keeps_to_limit(rounded) {
                 break;

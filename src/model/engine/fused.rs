@@ -50,7 +50,11 @@ impl Memory {
             tensors.push((layout, Arc::new(tensor)));
         }
         let tensor = &mut tensors[at].1;
-        fill(Arc::get_mut(tensor).context("a free tensor is in use")?.as_bytes_mut(), workers);
+        let bytes = Arc::get_mut(tensor).context("a free tensor is in use")?.as_bytes_mut();
+        // As floats these are not numbers, so that a kernel that relies on old contents fails.
+        #[cfg(test)]
+        bytes.fill(0xff);
+        fill(bytes, workers);
         Ok(TValue::from_const(tensor.clone()))
     }
 }

@@ -5,6 +5,8 @@
 //! each lane has its own strip of the row. A pixel's neighbours are then the same lane of the
 //! vectors beside it, and no filter needs a shuffle or an unaligned load.
 
+use std::hint::black_box;
+
 use anyhow::{Result, ensure};
 use half::f16;
 
@@ -262,6 +264,8 @@ impl Stage {
                 );
             }
         }
+        // Unrolled, the inputs' loop is reordered until it spills Arm's registers.
+        let inputs = black_box(CHANNELS).min(CHANNELS);
         // Two outputs at a time, so that each load serves two multiplications.
         for part in 0..TILE / S::ROWS {
             for pair in 0..CHANNELS / 2 {
@@ -270,7 +274,7 @@ impl Stage {
                 for n in 0..2 {
                     sums[n] = [S::splat(pointwise.bias[2 * pair + n]); TILE];
                 }
-                for input in 0..CHANNELS {
+                for input in 0..inputs {
                     for vector in 0..S::ROWS {
                         let value = S::load(spare.add((input * TILE + first + vector) * S::LANES));
                         for n in 0..2 {

@@ -4,7 +4,8 @@
 //!
 //! An int8 convolution is written in the QDQ form that TensorRT takes: signed, with zero points of
 //! zero and one scale for the whole input. The network needs a range for each input channel, so a
-//! `Mul` and an `Add` first stretch every channel to -128..=127, and that one scale is 1.
+//! `Mul` and an `Add` first stretch every channel to -128..=127, and that one scale is 1. Weights
+//! are floats that lie on their int8 steps, followed by such a pair too: TensorRT 8 wants it so.
 
 mod read;
 mod write;

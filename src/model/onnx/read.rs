@@ -97,8 +97,14 @@ impl<'a> Reader<'a> {
         let window =
             Window { side: first("kernel_shape")?, stride: first("strides")?, pad: pads[0] };
         let weights = if let Ok(scaling) = self.producer(node, 1, "DequantizeLinear") {
-            let weights = transposed(&self.values_of(scaling, 0)?, from.channels, window.taps());
-            Weights::Int8(Int8 { input: map, weights, scales: self.values_of(scaling, 1)? })
+            let floats = self.values_of(self.producer(scaling, 0, "QuantizeLinear")?, 0)?;
+            let scales: Vec<f32> = self.values_of(scaling, 1)?;
+            let mut weights = vec![0; floats.len()];
+            let inputs = from.channels * window.taps();
+            let rows = floats.chunks(inputs).zip(weights.chunks_mut(inputs));
+            rows.zip(&scales).for_each(|((floats, row), &scale)| Int8::round(floats, scale, row));
+            let weights = transposed(&weights, from.channels, window.taps());
+            Weights::Int8(Int8 { input: map, weights, scales })
         } else {
             let weights = transposed(&self.values_of(node, 1)?, from.channels, window.taps());
             match node.get_attr::<usize>("group")? {

@@ -76,18 +76,18 @@ impl Writer {
                 if let Some(map) = &int8.input {
                     input = self.levels(&format!("{name}.input"), &input, map);
                 }
-                let weights = transposed(&int8.weights, window.taps(), from.channels);
+                let rows = int8.weights.chunks(int8.weights.len() / to.channels).zip(&int8.scales);
+                let mut weights = Vec::with_capacity(int8.weights.len());
+                for (row, scale) in rows {
+                    weights.extend(row.iter().map(|&weight| f32::from(weight) * scale));
+                }
+                let weights = transposed(&weights, window.taps(), from.channels);
                 let (each, zeros) = ([to.channels], vec![0i8; to.channels]);
-                let weights = self.constant(stored.clone(), DataType::Int8, &filter, &weights);
+                let weights = self.constant(stored.clone(), DataType::Float, &filter, &weights);
                 let scales =
                     self.constant(format!("{name}.scales"), DataType::Float, &each, &int8.scales);
                 let zeros = self.constant(format!("{name}.zeros"), DataType::Int8, &each, &zeros);
-                self.node(
-                    "DequantizeLinear",
-                    &stored,
-                    &[&weights, &scales, &zeros],
-                    [int("axis", 0)],
-                )
+                self.round_trip(&stored, [&weights, &scales, &zeros], &[int("axis", 0)])
             }
         };
         let bias =
@@ -111,8 +111,12 @@ impl Writer {
         let zero = self.constant(format!("{name}.zero"), DataType::Int8, &[], &[0i8]);
         let mut value = self.node("Mul", name, &[input, &gain], []);
         value = self.node("Add", name, &[&value, &offset], []);
-        value = self.node("QuantizeLinear", name, &[&value, &scale, &zero], []);
-        self.node("DequantizeLinear", name, &[&value, &scale, &zero], [])
+        self.round_trip(name, [&value, &scale, &zero], &[])
+    }
+
+    fn round_trip(&mut self, name: &str, inputs: [&str; 3], axis: &[AttributeProto]) -> String {
+        let levels = self.node("QuantizeLinear", name, &inputs, axis);
+        self.node("DequantizeLinear", name, &[&levels, inputs[1], inputs[2]], axis)
     }
 
     /// Returns the name of the node's output.

@@ -6,7 +6,7 @@ use nalgebra::Vector2;
 
 use super::pairs::{WarmCell, place_pair};
 use super::{CROP_LANDMARKS, CROP_PX, CropLandmark, MASK_SIDE};
-use crate::pose::{Joint, Side};
+use crate::pose::{Joint, LANDMARKS, Side};
 
 const HEATMAP_SIDE: usize = 64;
 const CELL_PX: f32 = (CROP_PX / HEATMAP_SIDE) as f32;
@@ -24,10 +24,11 @@ pub fn landmarks(regressed: &[f32], heatmap: &[f32]) -> [CropLandmark; CROP_LAND
         let [x, y] = refine([x, y], &heatmap[index..]).unwrap_or([x, y]);
         CropLandmark { x, y, z, visibility: sigmoid(visibility), presence: sigmoid(presence) }
     });
+    let warm = warm_legs(heatmap);
     for joint in [Joint::Knee, Joint::Ankle, Joint::Heel, Joint::Toe] {
         let pair = Side::BOTH.map(|side| joint.index(side));
         let starts = pair.map(|index| Vector2::new(regressed[index][0], regressed[index][1]));
-        for (index, place) in pair.into_iter().zip(place_pair(starts, &warm_cells(heatmap, pair))) {
+        for (index, place) in pair.into_iter().zip(place_pair(starts, &warm_cells(&warm, pair))) {
             (landmarks[index].x, landmarks[index].y) = (place.x, place.y);
         }
     }
@@ -42,10 +43,19 @@ pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
-fn warm_cells(heatmap: &[f32], pair: [usize; 2]) -> Vec<WarmCell> {
+/// The cells that are warm for any part of a leg. One pass, since the heatmap outgrows the caches.
+fn warm_legs(heatmap: &[f32]) -> Vec<(usize, &[f32; CROP_LANDMARKS])> {
     let cells = heatmap.as_chunks::<CROP_LANDMARKS>().0.iter().enumerate();
+    let is_warm =
+        |logits: &[f32]| logits.iter().fold(false, |any, &it| any | (it > FAINTEST_LOGIT));
+    cells.filter(|(_, logits)| is_warm(&logits[Joint::Knee as usize..LANDMARKS])).collect()
+}
+
+fn warm_cells(cells: &[(usize, &[f32; CROP_LANDMARKS])], pair: [usize; 2]) -> Vec<WarmCell> {
     let heat = |logit: f32| sigmoid(logit.max(FAINTEST_LOGIT)) - sigmoid(FAINTEST_LOGIT);
     cells
+        .iter()
+        .copied()
         .filter(|(_, logits)| logits[pair[0]].max(logits[pair[1]]) > FAINTEST_LOGIT)
         .map(|(cell, logits)| WarmCell {
             place_px: CELL_PX * Vector2::new(cell % HEATMAP_SIDE, cell / HEATMAP_SIDE).cast(),

@@ -11,6 +11,8 @@ const BELL_PX: f32 = 4.0;
 const WIDENINGS: [f32; 8] = [2.5, 1.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0];
 /// Heat that neither bell reaches with this share of its peak is somebody else's.
 const STRAY_SHARE: f32 = 1e-3;
+/// Further out a bell is under a hundredth of that share, and not worth computing.
+const FAINTEST_EXPONENT: f32 = -12.0;
 /// The regressed point counts as this much heat, so it stands where the heatmap is blank.
 const REGRESSED_HEAT: f32 = 0.3;
 
@@ -25,8 +27,12 @@ pub fn place_pair(regressed_px: [Vector2<f32>; 2], cells: &[WarmCell]) -> [Vecto
         let falloff = -0.5 / (widening * BELL_PX).powi(2);
         let mut moments = regressed_px.map(|place_px| REGRESSED_HEAT * place_px.push(1.0));
         for cell in cells {
-            let bells =
-                centres_px.map(|centre| (falloff * (cell.place_px - centre).norm_squared()).exp());
+            let [left, right] =
+                centres_px.map(|centre| falloff * (cell.place_px - centre).norm_squared());
+            if left.max(right) < FAINTEST_EXPONENT {
+                continue;
+            }
+            let bells = [left, right].map(|exponent| exponent.max(2.0 * FAINTEST_EXPONENT).exp());
             let share = cell.heat / (bells[0] + bells[1] + STRAY_SHARE);
             for (moment, bell) in moments.iter_mut().zip(bells) {
                 *moment += share * bell * cell.place_px.push(1.0);

@@ -7,6 +7,12 @@ use half::f16;
 
 use super::{Call, Kernel, Simd};
 
+/// Out of line, so that `cross/estimate_speed.py` finds the kernels by this name.
+#[inline(never)]
+pub unsafe fn run_neon(kernel: &impl Kernel, call: Call) {
+    kernel.run::<Neon<false>>(call);
+}
+
 #[target_feature(enable = "dotprod")]
 pub unsafe fn run_neon_dot(kernel: &impl Kernel, call: Call) {
     kernel.run::<Neon<true>>(call);
@@ -45,7 +51,8 @@ pub struct Neon<const DOT: bool>;
 
 impl<const DOT: bool> Simd for Neon<DOT> {
     const LANES: usize = 8;
-    const ROWS: usize = 4;
+    // Without `sdot`, products wait in registers on their way into the sums.
+    const ROWS: usize = if DOT { 4 } else { 2 };
     const LEVEL_SHIFT: u8 = 128;
 
     type Floats = [float32x4_t; 2];

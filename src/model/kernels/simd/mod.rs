@@ -212,7 +212,7 @@ impl Isa {
             #[cfg(target_arch = "x86_64")]
             Kernels::Avx512Vnni => x86::run_avx512_vnni(kernel, call),
             #[cfg(target_arch = "aarch64")]
-            Kernels::Neon => kernel.run::<arm::Neon<false>>(call),
+            Kernels::Neon => arm::run_neon(kernel, call),
             #[cfg(target_arch = "aarch64")]
             Kernels::NeonDot => arm::run_neon_dot(kernel, call),
             _ => kernel.run::<scalar::Scalar>(call),
