@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::feed::{self, Absent, Feed};
-use super::watch::{Timebase, Watch};
+use super::watch::{DARK, Timebase, Watch};
 use super::{Control, Orientation, Settings, Source, State};
 use crate::frame::Frame;
 
@@ -24,7 +24,6 @@ const LONGEST_RETRY: Duration = Duration::from_secs(8);
 const FROZEN_AFTER_S: f64 = 10.0;
 const STREAM_FROZEN_AFTER_S: f64 = 120.0;
 
-const DARK: &str = "the picture is too dark; uncover the lens, or light the room";
 const FROZEN: &str = "the picture is frozen; if restarting the camera does not help, cut its power";
 
 pub struct Live {

@@ -33,6 +33,7 @@ pub use source::Source;
 pub use status::{State, Status};
 pub use video_file::VideoFile;
 pub use video_writer::VideoWriter;
+pub use watch::{DARK, DARK_BELOW, brightness};
 
 pub use crate::config::Rotation;
 

@@ -7,6 +7,10 @@ use anyhow::{Result, ensure};
 use super::State;
 use crate::frame::Frame;
 
+/// Nobody can be made out in a picture of less [`brightness`].
+pub const DARK_BELOW: f64 = 0.08;
+pub const DARK: &str = "the picture is too dark; uncover the lens, or light the room";
+
 /// Places a camera's timestamps on the unit's clock, keeping the intervals between them.
 #[derive(Default)]
 pub struct Timebase {
@@ -69,7 +73,6 @@ pub struct Look {
 
 impl Watch {
     const INTERVAL_S: f64 = 1.0;
-    const DARK_BELOW: f64 = 0.08;
     /// Longer than someone takes to pass in front of the lens, or a camera to find its exposure.
     const DARK_AFTER_S: f64 = 3.0;
     /// Darkness is usually just night, but a hung camera can look the same.
@@ -102,7 +105,7 @@ impl Watch {
         let brightness = brightness(frame);
         let mut hasher = DefaultHasher::new();
         frame.luma().hash(&mut hasher);
-        let dark = brightness < Self::DARK_BELOW;
+        let dark = brightness < DARK_BELOW;
         if std::mem::replace(&mut self.hash, hasher.finish()) != self.hash || dark {
             self.changed_s = now_s;
         }

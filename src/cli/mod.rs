@@ -7,7 +7,9 @@ mod bench;
 mod command;
 mod decode;
 mod demo;
+mod doctor;
 mod hub;
+mod manual;
 pub mod models;
 mod overlay;
 mod run;
@@ -15,6 +17,7 @@ pub mod settings;
 mod signals;
 mod simulate;
 mod table;
+mod viewfinder;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -48,6 +51,12 @@ enum Command {
     Models(models::Args),
     /// Time this machine
     Bench(bench::Args),
+    /// Find what is wrong with a unit, and the remedy
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a directory
+    Manual { dir: std::path::PathBuf },
 }
 
 /// Exits 0 on success, 1 when input or environment is at fault, and 2 for wrong usage.
@@ -65,6 +74,9 @@ pub fn main() -> ExitCode {
         Command::Decode => decode::run(),
         Command::Models(args) => models::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Manual { dir } => manual::pages(&dir),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 
 use crate::config::{Config, Name};
+use crate::unit::board::Board;
 
 /// The settings that a unit and a hub share.
 #[derive(Args)]
@@ -66,6 +67,7 @@ impl UnitArgs {
         let mut config = self.common.load()?;
         config.camera.source = self.source.clone().map(Into::into).or(config.camera.source);
         config.camera.file = self.camera.clone().or(config.camera.file);
+        config.models.threads = config.models.threads.or(Board::detect().threads());
         config.unit.site = self.site.clone().unwrap_or(config.unit.site);
         config.unit.device = self.device.clone().unwrap_or(config.unit.device);
         Ok(config)

@@ -17,6 +17,8 @@ pub use self::values::{BrokerUrl, Name, Secret, socket_address};
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_PATH: &str = "/etc/gaitd/gaitd.toml";
+/// Beside the configuration file, unless that names another.
+pub const CAMERA_FILE: &str = "camera.toml";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -128,9 +130,7 @@ fn default_state_dir() -> PathBuf {
 impl Config {
     /// Reads `path`, or else [`DEFAULT_PATH`] if there is such a file.
     pub fn load(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path.or(Some(Path::new(DEFAULT_PATH)).filter(|path| path.exists())) else {
-            return Ok(Self::default());
-        };
+        let Some(path) = Self::locate(path) else { return Ok(Self::default()) };
         let read = || -> Result<Self> {
             let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
                 std::io::ErrorKind::InvalidData => {
@@ -140,9 +140,16 @@ impl Config {
             })?;
             let mut config = Self::parse(&text)?;
             config.resolve_paths(path.parent().unwrap_or(path));
+            let calibrated = Some(path.with_file_name(CAMERA_FILE)).filter(|file| file.exists());
+            config.camera.file = config.camera.file.or(calibrated);
             Ok(config)
         };
         read().with_context(|| format!("cannot use the configuration file {}", path.display()))
+    }
+
+    /// The file that [`Self::load`] reads.
+    pub fn locate(path: Option<&Path>) -> Option<&Path> {
+        path.or(Some(Path::new(DEFAULT_PATH)).filter(|path| path.exists()))
     }
 
     pub fn parse(text: &str) -> Result<Self> {

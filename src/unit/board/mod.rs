@@ -6,6 +6,7 @@ mod panel;
 mod thermal;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -26,6 +27,8 @@ struct Profile {
     name: String,
     /// The start of an entry in the device tree's `compatible` list.
     compatible: String,
+    /// For one run of a network, unless the configuration says otherwise.
+    threads: Option<NonZeroUsize>,
     /// Where the firmware throttles without the kernel's knowledge.
     throttles_at_c: Option<f64>,
     /// A file under `/sys`.
@@ -67,6 +70,11 @@ impl Board {
             });
         profile.header = profile.header.filter(|header| is(&header.compatible));
         Self { name: profile.name.clone(), profile, sys: sys.into() }
+    }
+
+    /// How many threads this board needs to follow a walker at the camera's rate.
+    pub fn threads(&self) -> Option<NonZeroUsize> {
+        self.profile.threads
     }
 
     fn line_name(&self, pin: u32) -> Result<&str> {
@@ -122,6 +130,12 @@ mod tests {
             let board = board(compatible, &[]).0;
             assert_eq!((board.name.as_str(), board.line_name(32).ok()), (name, line));
         }
+    }
+
+    #[test]
+    fn slower_boards_get_more_threads() {
+        let threads = |compatible| board(compatible, &[]).0.threads().map(NonZeroUsize::get);
+        assert_eq!([PI_4, PI_5, ORIN_NANO, ""].map(threads), [Some(3), Some(2), Some(2), None]);
     }
 
     #[test]
