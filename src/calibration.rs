@@ -1,11 +1,15 @@
 //! The camera file: marks on the floor, which turn pixels into metres.
 
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub const FORMAT_VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -13,6 +17,7 @@ pub struct CameraFile {
     #[serde(default = "first_version")]
     pub version: u32,
     /// Width and height of the upright picture that the pixels refer to.
+    #[serde(deserialize_with = "pair")]
     pub image_size: [usize; 2],
     /// The lens's barrel distortion: the fraction by which the picture's corners must move out for
     /// straight lines to look straight. Without it, it is fitted to six or more marks.
@@ -32,6 +37,7 @@ pub struct CameraFile {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Zone {
+    #[serde(deserialize_with = "pairs")]
     pub pixels: Vec<[f64; 2]>,
 }
 
@@ -57,7 +63,9 @@ pub struct SceneEdges {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FloorPoint {
+    #[serde(deserialize_with = "pair")]
     pub pixel: [f64; 2],
+    #[serde(deserialize_with = "pair")]
     pub floor_m: [f64; 2],
 }
 
@@ -89,15 +97,65 @@ impl CameraFile {
 
     /// Checks the file's form. Whether its marks make a camera is for `gait::Camera::from_marks`.
     pub fn read(path: &Path) -> Result<Self> {
-        let parse = || {
-            let file: Self = toml::from_str(&std::fs::read_to_string(path)?)?;
-            ensure!(
-                file.version <= FORMAT_VERSION,
-                "it has format version {}, and this gaitd reads up to {FORMAT_VERSION}; upgrade gaitd",
-                file.version
-            );
-            Ok(file)
+        let read = || {
+            let mut text = String::new();
+            File::open(path)
+                .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
+                .map_err(|error| match error.kind() {
+                    ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as UTF-8"),
+                    _ => anyhow!("{error}; check its name, or make it with `gaitd calibrate`"),
+                })?;
+            ensure!((text.len() as u64) < MAX_BYTES, "it is over 1 MB, which no camera file is");
+            Self::parse(&text)
         };
-        parse().with_context(|| format!("cannot read the camera file {}", path.display()))
+        read().with_context(|| format!("cannot read the camera file {}", path.display()))
     }
+
+    fn parse(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            #[serde(default = "first_version")]
+            version: u32,
+        }
+        // First, because a newer file's keys would be refused as misspelt.
+        let Versioned { version } = toml::from_str(text)?;
+        ensure!(
+            version <= FORMAT_VERSION,
+            "it has format version {version}, and this gaitd reads up to {FORMAT_VERSION}; upgrade gaitd"
+        );
+        let file: Self = toml::from_str(text)?;
+        for (number, Zone { pixels }) in (1..).zip(&file.ignored_zones) {
+            ensure!(
+                pixels.len() >= 3 && pixels.as_flattened().iter().all(|at| at.is_finite()),
+                "ignored zone {number} is no polygon; give the pixels of three or more corners"
+            );
+        }
+        Ok(file)
+    }
+
+    pub fn to_text(&self) -> Result<String> {
+        const HEADER: &str =
+            "# Floor marks for one camera. They hold only while it stays where it is.";
+        Ok(format!("{HEADER}\n{}", toml::to_string(self)?))
+    }
+}
+
+/// An array would pass over further numbers, and read `[2,5, 0]` as `[2, 5]`.
+struct Pair<T>([T; 2]);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Pair<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let two = Vec::deserialize(deserializer)?.try_into().map(Self);
+        two.map_err(|_| D::Error::custom("expected two numbers, with a point for decimals"))
+    }
+}
+
+fn pair<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<[T; 2], D::Error> {
+    Ok(Pair::deserialize(deserializer)?.0)
+}
+
+fn pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<[f64; 2]>, D::Error> {
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(|Pair(pair)| pair).collect())
 }

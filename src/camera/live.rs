@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
-use super::feed::{self, Absent, Feed};
+use super::feed::{self, Feed};
+use super::finder::Finder;
 use super::watch::{DARK, Timebase, Watch};
 use super::{Control, Orientation, Settings, Source, State};
 use crate::frame::Frame;
@@ -40,18 +41,9 @@ impl Live {
             Source::Rtsp(_) => STREAM_FROZEN_AFTER_S,
             _ => FROZEN_AFTER_S,
         };
-        let mut source = settings.source.clone();
-        Self::new(control, settings.orientation, frozen_after_s).keep_open(|| {
-            let located = source.locate().ok_or_else(|| {
-                Absent(
-                    "no camera was found; plug in a USB camera, or name one as the source".into(),
-                )
-            })?;
-            if source != Source::Auto {
-                source = located.clone();
-            }
-            feed::open(&located, settings)
-        });
+        let mut finder = Finder::new(settings.source.clone());
+        Self::new(control, settings.orientation, frozen_after_s)
+            .keep_open(|| feed::open(&finder.find()?, settings));
     }
 
     pub fn new(control: Control, orientation: Orientation, frozen_after_s: f64) -> Self {

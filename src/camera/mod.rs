@@ -10,6 +10,7 @@ mod control;
 mod encoding;
 mod feed;
 mod ffmpeg;
+mod finder;
 mod live;
 mod orientation;
 mod pixels;

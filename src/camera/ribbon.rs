@@ -106,7 +106,8 @@ impl Ribbon {
         );
         self.read_log();
         Ok(Absent(format!(
-            "{program} gives no picture ({}); power off and reseat the camera's ribbon",
+            "{program} gives no picture ({}); power off and reseat the camera's ribbon, \
+             or plug in a USB camera",
             if self.complaint.is_empty() { "it ended" } else { self.complaint.trim() }
         )))
     }

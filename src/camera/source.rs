@@ -12,7 +12,7 @@ use super::rtsp::RtspUrl;
 /// Safe to log: neither `Display` nor `Debug` shows a password.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
-    /// The first USB camera, or else the board's ribbon camera. Looked for anew at each start.
+    /// The first USB camera, or else the board's ribbon camera.
     Auto,
     Device(PathBuf),
     Rtsp(RtspUrl),
@@ -60,49 +60,6 @@ impl fmt::Display for Source {
             Self::Simulated => f.write_str("simulated"),
         }
     }
-}
-
-/// Where udev names cameras by their make and serial number, and by the port they are in.
-const BY_ID: &str = "/dev/v4l/by-id";
-const BY_PATH: &str = "/dev/v4l/by-path";
-
-impl Source {
-    /// What `Auto` stands for now, and for a device the name that outlasts unplugging it: the
-    /// number in `/dev/video0` may change.
-    pub(super) fn locate(&self) -> Option<Self> {
-        match self {
-            Self::Auto => {
-                let is_usb_camera = |link: &PathBuf| {
-                    let name = link.to_string_lossy();
-                    name.contains("/usb-") && name.ends_with("-video-index0")
-                };
-                if cfg!(feature = "v4l2")
-                    && let Some(link) = links(BY_ID).find(is_usb_camera)
-                {
-                    Some(Self::Device(link))
-                } else if Path::new("/usr/bin/rpicam-vid").exists() {
-                    Some(Self::PiCamera(0))
-                } else if Path::new("/usr/sbin/nvargus-daemon").exists() {
-                    Some(Self::Jetson(0))
-                } else {
-                    cfg!(feature = "webcam").then_some(Self::Webcam(0))
-                }
-            }
-            Self::Device(path) if !path.is_symlink() => {
-                let leads_here = |link: &PathBuf| link.canonicalize().is_ok_and(|to| to == *path);
-                let stable = links(BY_ID).chain(links(BY_PATH)).find(leads_here);
-                Some(Self::Device(stable.unwrap_or_else(|| path.clone())))
-            }
-            _ => Some(self.clone()),
-        }
-    }
-}
-
-fn links(directory: &str) -> impl Iterator<Item = PathBuf> {
-    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut links: Vec<_> = entries.map(|entry| entry.path()).collect();
-    links.sort();
-    links.into_iter()
 }
 
 #[cfg(test)]

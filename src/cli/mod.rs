@@ -4,6 +4,7 @@
 
 mod analyze;
 mod bench;
+mod calibrate;
 mod command;
 mod decode;
 mod demo;
@@ -51,6 +52,8 @@ enum Command {
     Models(models::Args),
     /// Time this machine
     Bench(bench::Args),
+    /// Mark the floor in a browser, so that the camera measures metres
+    Calibrate(calibrate::Args),
     /// Find what is wrong with a unit, and the remedy
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -74,6 +77,7 @@ pub fn main() -> ExitCode {
         Command::Decode => decode::run(),
         Command::Models(args) => models::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Calibrate(args) => calibrate::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Completions { shell } => manual::completions(shell),
         Command::Manual { dir } => manual::pages(&dir),

@@ -33,10 +33,10 @@ pub enum MarksError {
     #[error("its floor marks lie in a line; place four of them at the corners of the walking area")]
     InLine,
     #[error(
-        "its floor marks fit no camera (mark {worst} is {error_px:.0} px out); \
-         check that each pixel goes with its own floor_m, and measure the distances again"
+        "its floor marks fit no camera (mark {worst} fits worst); check that each pixel goes with \
+         its own floor_m, measure the distances again, and give a wide lens six marks or more"
     )]
-    NoFit { worst: usize, error_px: f64 },
+    NoFit { worst: usize },
     #[error(
         "its floor marks put the camera {0:.2} m above the floor; check that floor_m is in metres"
     )]
@@ -65,28 +65,47 @@ impl Camera {
     pub fn from_marks(file: &CameraFile) -> Result<Self, MarksError> {
         check_marks(file)?;
         let marks = &file.floor_points;
+        let camera = Self::fitted(file, marks).1;
+        let is_close =
+            |mark| camera.miss_px(mark).norm() <= MAX_FIT_ERROR * 2.0 * camera.half_diagonal_px();
+        if !marks.iter().all(is_close) {
+            return Err(camera.blame(file));
+        }
+        if !HEIGHT_RANGE_M.contains(&camera.position.z) {
+            return Err(MarksError::Height(camera.position.z));
+        }
+        Ok(camera)
+    }
+
+    /// The camera that fits those of the file's marks best, after what the fit costs.
+    fn fitted(file: &CameraFile, marks: &[FloorPoint]) -> (f64, Self) {
         let fits_barrel = file.barrel.is_none() && marks.len() >= MARKS_FOR_BARREL;
         let lens = Self {
             barrel: file.barrel.unwrap_or(0.0),
             ..Self::level(file.image_size, 1.0, 1.0, 0.0)
         };
         let homography = lens.floor_homography(marks);
-        let (_, camera) = [0.5, 1.2, 3.0, 8.0]
+        [0.5, 1.2, 3.0, 8.0]
             .into_iter()
             .map(|focal| lens.posed(&homography, focal, marks).refined(marks, fits_barrel))
             .min_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("there are starting points");
+            .expect("there are starting points")
+    }
 
-        let errors_px = marks.iter().map(|mark| camera.miss_px(mark).norm());
-        let (worst, error_px) =
-            errors_px.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are marks");
-        if error_px.is_nan() || error_px > MAX_FIT_ERROR * 2.0 * camera.half_diagonal_px() {
-            return Err(MarksError::NoFit { worst: worst + 1, error_px });
-        }
-        if !HEIGHT_RANGE_M.contains(&camera.position.z) {
-            return Err(MarksError::Height(camera.position.z));
-        }
-        Ok(camera)
+    /// A wrong mark pulls the fit toward itself and away from its neighbours, so where there are
+    /// marks to spare, the one to blame is the one without which the rest fit best.
+    fn blame(&self, file: &CameraFile) -> MarksError {
+        const SUSPECTS: usize = 8;
+        let marks = &file.floor_points;
+        let miss_px = |index: usize| self.miss_px(&marks[index]).norm();
+        let mut suspects: Vec<usize> = (0..marks.len()).collect();
+        suspects.sort_by(|&a, &b| miss_px(b).total_cmp(&miss_px(a)));
+        suspects.truncate(if marks.len() > MIN_MARKS + 1 { SUSPECTS } else { 1 });
+        let without = |index: usize| {
+            (Self::fitted(file, &[&marks[..index], &marks[index + 1..]].concat()).0.abs(), index)
+        };
+        let best = suspects.into_iter().map(without).min_by(|a, b| a.0.total_cmp(&b.0));
+        MarksError::NoFit { worst: best.expect("there are marks").1 + 1 }
     }
 
     /// An upright camera above the origin that looks along y, `pitch_rad` below the horizon.

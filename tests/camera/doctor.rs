@@ -12,25 +12,28 @@ use crate::support::free_port;
 use crate::support::mosquitto::Mosquitto;
 use crate::support::process::{Process, gaitd, output_of};
 
-struct Chart(String);
+pub struct Chart(String);
 
 impl Chart {
     /// Of a unit with that configuration file in `dir`. Its broker is away unless it names one.
-    fn of(dir: &Path, settings: &str) -> Self {
+    /// Programs in `dir` stand in for the machine's.
+    pub fn of(dir: &Path, settings: &str) -> Self {
         let mut text = format!("unit.state = 'state'\n{settings}\n");
         if !settings.contains("broker.url") {
             text += &format!("broker.url = 'mqtt://127.0.0.1:{}'", free_port());
         }
         fs::write(dir.join("gaitd.toml"), text).unwrap();
+        let mut command = gaitd();
+        command.env("PATH", format!("{}:{}", dir.display(), std::env::var("PATH").unwrap()));
         let mut doctor =
-            Process::start(gaitd().current_dir(dir).args(["doctor", "--config", "gaitd.toml"]));
+            Process::start(command.current_dir(dir).args(["doctor", "--config", "gaitd.toml"]));
         let (status, chart) = (doctor.wait(), doctor.output());
         assert_eq!(status.code(), Some(chart.contains("FAIL").into()), "{chart}");
         Self(chart)
     }
 
     #[track_caller]
-    fn assert(&self, mark: &str, check: &str, words: &str) -> &Self {
+    pub fn assert(&self, mark: &str, check: &str, words: &str) -> &Self {
         let start = format!("{mark:6}{check}");
         let says = |line: &str| line.starts_with(&start) && line.contains(words);
         assert!(self.0.lines().any(says), "no `{start} … {words}` in\n{}", self.0);
@@ -44,7 +47,7 @@ fn a_sound_unit_passes_until_its_camera_is_knocked_or_changed() {
     let (dir, mut room) = (dir.path(), scene(Viewpoint::Corridor, Vec::new(), 30.0));
     let mut file = room.camera_file();
     file.scene = Some(scene_edges(&room.frames().next().unwrap()));
-    fs::write(dir.join("camera.toml"), toml::to_string(&file).unwrap()).unwrap();
+    fs::write(dir.join("camera.toml"), file.to_text().unwrap()).unwrap();
     film(&room, dir, "room.mp4");
 
     Chart::of(dir, &format!("camera.source = 'room.mp4'\nbroker.url = '{}'", broker.url()))
@@ -90,7 +93,7 @@ fn one_run_names_every_fault_with_its_remedy() {
 fn certificates_warn_a_month_before_they_expire() {
     let dir = tempdir().unwrap();
     let write = |name: &str, days_left: i32| {
-        let last = Timestamp::now().to_zoned(TimeZone::UTC).date() + days_left.days();
+        let last = Timestamp::now().to_zoned_datetime(TimeZone::UTC).date() + days_left.days();
         let mut wanted = rcgen::CertificateParams::default();
         wanted.not_after =
             rcgen::date_time_ymd(last.year().into(), last.month() as u8, last.day() as u8);

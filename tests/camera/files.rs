@@ -60,6 +60,10 @@ fn recordings_of_every_kind_give_the_clean_clip() {
         ("odd.mkv", "-c:v ffv1 -vf format=yuv444p,pad=129:97"),
         ("late-start.ts", "-c:v libx264 -qp 1 -output_ts_offset 90000"),
         ("longer-sound.mp4", "-f lavfi -i sine=d=4 -qp 1"),
+        (
+            "says-50-fps.mkv",
+            "-qp 1 -bsf:v h264_metadata=tick_rate=100 -r 50 -fps_mode vfr -enc_time_base 1:1000",
+        ),
         ("fragments.mp4", "-qp 1 -g 5 -movflags frag_keyframe+empty_moov"),
     ] {
         assert_like_the_clean_clip(&clip(dir.path(), name, options), FRAMES);

@@ -5,7 +5,9 @@ use nalgebra::Point2;
 use super::trace::{Sample, Trace, during};
 use super::{Attempt, Verdict};
 use crate::assessment::{NotTimed, Trigger, rounded};
+use crate::gait::Camera;
 use crate::gait::signal::median;
+use crate::pose::Pose;
 
 /// Someone stands while the middle of their feet stays within this for `STANDING_S`.
 const STANDING_M: f64 = 0.12;
@@ -39,6 +41,13 @@ pub fn ten_metres(trace: &Trace) -> Verdict {
         let end = (stand.passed(trace, TOES, 8.0)?, Trigger::ToesPassEightMetres);
         Ok(over(6.0, Attempt::new(start, end)))
     })
+}
+
+/// Where one person's toes were on the floor, each time that they stood still and then moved on.
+pub fn standing_places(poses: &[Pose], camera: &Camera) -> Vec<Point2<f64>> {
+    let samples: Vec<_> = poses.iter().filter_map(|pose| Sample::new(pose, Some(camera))).collect();
+    let trace = Trace::new(&samples, 0.0, None);
+    trace.iter().flat_map(stands).map(|stand| stand.toes).collect()
 }
 
 fn over(distance_m: f64, mut attempt: Attempt) -> Attempt {

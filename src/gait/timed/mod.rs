@@ -7,6 +7,7 @@ mod up_and_go;
 
 use std::collections::BTreeMap;
 
+pub use self::course::standing_places;
 use self::trace::{Sample, Trace};
 use super::Camera;
 use crate::assessment::{NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, WalkId, rounded};

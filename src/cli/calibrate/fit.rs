@@ -1,0 +1,95 @@
+//! What the page shows of the camera that the marks imply: a metre grid, and how well they fit.
+
+use std::fmt::Write;
+
+use anyhow::{Result, anyhow};
+use nalgebra::{Point2, Point3};
+use serde::Serialize;
+
+use crate::calibration::CameraFile;
+use crate::gait::{Camera, MarksError};
+
+/// How far the grid reaches beyond the marks. Much further, it would run up the walls.
+const GRID_MARGIN_M: f64 = 1.0;
+const MAX_GRID_M: usize = 60;
+/// Enough to show a bent line as a curve.
+const POINTS_PER_M: usize = 10;
+
+#[derive(Serialize)]
+pub struct Fit {
+    pub error_px: f64,
+    /// On the floor, for each mark. `None` for one above the horizon.
+    misses_cm: Vec<Option<f64>>,
+    pub height_m: f64,
+    /// `None` where it is neither given nor fitted, and taken to be zero.
+    barrel: Option<f64>,
+    /// An SVG path in the picture's pixels.
+    grid: String,
+}
+
+impl Fit {
+    pub fn of(file: &CameraFile) -> Result<Self> {
+        let camera = Camera::from_marks(file).map_err(in_the_pages_words)?;
+        let misses_cm = file.floor_points.iter().map(|mark| {
+            Some(
+                100.0
+                    * (camera.floor_point(mark.pixel.into())? - Point2::from(mark.floor_m)).norm(),
+            )
+        });
+        Ok(Self {
+            error_px: camera.fit_error_px(file),
+            misses_cm: misses_cm.collect(),
+            height_m: camera.position().z,
+            barrel: Some(camera.barrel()).filter(|&barrel| barrel != 0.0),
+            grid: grid(&camera, file),
+        })
+    }
+}
+
+/// The errors' own words are about a file and its keys.
+fn in_the_pages_words(error: MarksError) -> anyhow::Error {
+    match error {
+        MarksError::InLine => anyhow!(
+            "The marks lie in a line, or two have the same distances. Spread them over the floor."
+        ),
+        MarksError::NoFit { worst } => anyhow!(
+            "The marks fit no camera; mark {worst} fits worst. Check each against its distances. \
+             If straight edges look bent in the picture, place at least six marks."
+        ),
+        MarksError::Height(height_m) => anyhow!(
+            "The marks put the camera {height_m:.2} m above the floor. Type the distances in metres."
+        ),
+        other => anyhow!("The camera file cannot be used: {other}."),
+    }
+}
+
+fn grid(camera: &Camera, file: &CameraFile) -> String {
+    let [along, across] = [0, 1].map(|axis| {
+        let places = || file.floor_points.iter().map(|mark| mark.floor_m[axis]);
+        let first = (places().fold(f64::MAX, f64::min) - GRID_MARGIN_M).round();
+        let last = (places().fold(f64::MIN, f64::max) + GRID_MARGIN_M).round();
+        let points = ((last - first) as usize).min(MAX_GRID_M) * POINTS_PER_M;
+        (0..=points).map(|point| first + point as f64 / POINTS_PER_M as f64).collect::<Vec<_>>()
+    });
+    let is_near_picture = |pixel: &Point2<f64>| {
+        (0..2).all(|axis| (pixel[axis] / file.image_size[axis] as f64 - 0.5).abs() < 0.6)
+    };
+    let mut path = String::new();
+    let mut draw = |line: &mut dyn Iterator<Item = [f64; 2]>| {
+        let mut pen = 'M';
+        for [x, y] in line {
+            let pixel = camera.project(Point3::new(x, y, 0.0)).filter(is_near_picture);
+            if let Some(pixel) = pixel {
+                write!(path, "{pen}{:.1} {:.1}", pixel.x, pixel.y).expect("it is only a string");
+            }
+            pen = if pixel.is_some() { 'L' } else { 'M' };
+        }
+    };
+    for &x in along.iter().step_by(POINTS_PER_M) {
+        draw(&mut across.iter().map(|&y| [x, y]));
+    }
+    for &y in across.iter().step_by(POINTS_PER_M) {
+        draw(&mut along.iter().map(|&x| [x, y]));
+    }
+    path
+}
