@@ -12,13 +12,13 @@ use crate::clips::{clip, ffmpeg};
 use crate::room::{SIZE, film};
 use crate::support::process::{gaitd, output_of, refusal_of};
 
-/// Cadence and speed of the one walk in the video.
+/// Cadence and steady speed of the one walk in the video.
 fn measures(video: &Path, camera: &Path) -> [f64; 2] {
     let output = output_of(gaitd().args(["analyze", "--json", "--camera"]).args([camera, video]));
     let lines = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let walks: Vec<_> = lines.filter(|line| line["measures"].is_object()).collect();
     assert_eq!(walks.len(), 1, "{video:?}: {output}");
-    ["cadence_per_min", "speed_m_s"].map(|name| {
+    ["cadence_per_min", "steady_speed_m_s"].map(|name| {
         walks[0]["measures"][name].as_f64().unwrap_or_else(|| panic!("{video:?}: {output}"))
     })
 }
@@ -40,9 +40,9 @@ fn each_kind_of_footage_gives_the_clean_files_result() {
     let videos = [
         made(&made(&clean, "sideways.mov", hevc), "phone.MOV", "-c copy -metadata:s:v rotate=90"),
         made(&clean, "variable.mp4", r"-vf select='gte(t\,3)+not(mod(n\,2))' -fps_mode vfr"),
-        made(&clean, "15-fps.mp4", r"-vf select='not(mod(n\,2))' -fps_mode vfr"),
+        made(&clean, "10-fps.mp4", r"-vf select='not(mod(n\,3))' -fps_mode vfr"),
         made(&clean, "repeated-to-240-fps.mkv", "-vf fps=240"),
-        made(&clean, "odd-and-anamorphic.mkv", "-vf scale=481:359 -pix_fmt yuv444p"),
+        made(&clean, "odd-and-anamorphic.mkv", "-vf scale=481:359,setdar=16/9 -pix_fmt yuv444p"),
         made(&clean, "night.mp4", "-vf hue=s=0,lutyuv=y=val/3+8,noise=c0s=5:c0f=t"),
     ];
 
