@@ -2,6 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
 
@@ -41,9 +42,10 @@ pub fn run(args: &Args) -> Result<()> {
         camera_file,
         broker,
     };
-    match unit::run(&config, parts, signals::stop_flag()?)? {
-        Exit::Done => Ok(()),
-        Exit::Restart => start_again(),
+    let stop = signals::stop_flag()?;
+    match unit::run(&config, parts, stop.clone())? {
+        Exit::Restart if !stop.load(Relaxed) => start_again(),
+        Exit::Restart | Exit::Done => Ok(()),
     }
 }
 

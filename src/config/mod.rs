@@ -184,11 +184,17 @@ impl Config {
 fn at_line(text: &str, error: &toml::de::Error) -> anyhow::Error {
     let offset = error.span().map_or(0, |span| span.start).min(text.len());
     let index = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
-    let key = text.lines().nth(index).and_then(|line| Some(line.split_once('=')?.0.trim()));
+    let line = text.lines().nth(index).unwrap_or_default();
+    let key = line.split_once('=').map(|(key, _)| key.trim());
+    // Text that was copied from a document looks right, and the parser's reason does not help.
+    let hint = match line.contains(['\u{a0}', '‘', '’', '“', '”']) {
+        true => "; the line has a no-break space or curly quotes, so type it again",
+        false => "",
+    };
     let is_key = |key: &&str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
     match key.filter(is_key) {
-        Some(key) => anyhow!("line {}, `{key}`: {}", index + 1, error.message()),
-        None => anyhow!("line {}: {}", index + 1, error.message()),
+        Some(key) => anyhow!("line {}, `{key}`: {}{hint}", index + 1, error.message()),
+        None => anyhow!("line {}: {}{hint}", index + 1, error.message()),
     }
 }
 
@@ -228,6 +234,13 @@ mod tests {
             ("version = 2\n[future]", "it has format version 2"),
         ] {
             assert!(refusal(text).starts_with(expected), "{}", refusal(text));
+        }
+    }
+
+    #[test]
+    fn a_line_copied_from_a_document_is_refused_with_that_cause() {
+        for line in ["site =\u{a0}'a'", "site = “a”"] {
+            assert!(refusal(&format!("[unit]\n{line}")).ends_with("so type it again"), "{line}");
         }
     }
 

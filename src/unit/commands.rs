@@ -104,7 +104,7 @@ pub fn until_go(go_at: Option<Timestamp>, calendar: &Calendar) -> Result<Duratio
     let is_exact = calendar.error().is_some_and(|error| error <= LARGEST_GO_ERROR);
     let now = calendar.trusted_now().filter(|_| is_exact).ok_or(
         "the unit does not know the hub's time well enough for `go_at`; check that the hub is \
-         running, and try again in half a minute",
+         running, and try again",
     )?;
     let wait = Duration::try_from(now.duration_until(go_at)).ok();
     wait.filter(|&wait| wait <= LONGEST_COUNTDOWN).ok_or_else(|| {

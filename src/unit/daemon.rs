@@ -147,8 +147,7 @@ impl Running {
             self.hub = HubLink::Away;
             warn!(
                 "no hub answers on this broker; start `gaitd hub`, and check that the broker lets \
-                 both use {}#. Nothing is lost",
-                self.topic(Topic::Status).trim_end_matches("status")
+                 it and this unit use their topics. Nothing is lost"
             );
         }
     }
@@ -229,6 +228,8 @@ impl Running {
         let verdict = if reply.ok { "carried out" } else { "refused" };
         info!("{verdict} a command: {}", reply.message.replace(char::is_control, " "));
         self.link.publish(self.topic(Topic::Reply), wire::to_json(&reply));
+        // The hub's answer also sets our clock anew, which a refused `go_at` may have lacked.
+        self.told = None;
     }
 
     fn tell_health_if_due(&mut self) {
@@ -262,7 +263,7 @@ impl Running {
         let (lost, waiting) = (outbox.unsaved(), outbox.report().waiting);
         ensure!(lost == 0, "{lost} records were lost: neither the disk nor the hub took them");
         match waiting {
-            0 => info!("the hub has everything"),
+            0 => info!("nothing waits to be sent"),
             _ => info!("{waiting} records wait in the outbox for the next start"),
         }
         Ok(self.exit)

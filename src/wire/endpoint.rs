@@ -11,10 +11,12 @@ use rumqttc::{
     Client, ConnectReturnCode, Connection, ConnectionError, MqttOptions, NetworkOptions,
     StateError, TlsConfiguration, TlsError, Transport,
 };
+use rustls::client::WebPkiServerVerifier;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 
+use super::verifier::SlowClockVerifier;
 use crate::config::{self, BrokerUrl, Secret};
 
 /// A dead link is noticed within twice this.
@@ -143,9 +145,6 @@ fn explain_tls(error: &rustls::Error) -> String {
         rustls::Error::InvalidCertificate(Expired | ExpiredContext { .. }) => {
             "its certificate has expired; renew it, or correct this machine's clock"
         }
-        rustls::Error::InvalidCertificate(NotValidYet | NotValidYetContext { .. }) => {
-            "its certificate is not valid yet by this machine's clock; give it a time server"
-        }
         rustls::Error::AlertReceived(_) => {
             "it refused our certificate; set `cert_file` and `key_file` to a pair that is in date \
              and signed by the authority that the broker trusts"
@@ -185,10 +184,13 @@ fn tls_config(broker: &config::Broker) -> Result<ClientConfig> {
     roots.add_parsable_certificates(certificates("ca_file", ca_file)?);
     ensure!(!roots.is_empty(), "`ca_file` {} is damaged; copy it again", ca_file.display());
     #[expect(deprecated, reason = "only for its lack of post-quantum key exchange")]
-    let crypto = rustls::crypto::ring::default_provider();
-    let builder = ClientConfig::builder_with_provider(crypto.into())
+    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let usual =
+        WebPkiServerVerifier::builder_with_provider(roots.into(), crypto.clone()).build()?;
+    let builder = ClientConfig::builder_with_provider(crypto)
         .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots);
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(SlowClockVerifier(usual)));
     match (&broker.cert_file, &broker.key_file) {
         (None, None) => Ok(builder.with_no_client_auth()),
         (Some(cert_file), Some(key_file)) => {

@@ -7,6 +7,7 @@ mod link;
 mod messages;
 pub mod payload;
 mod topic;
+mod verifier;
 
 pub use self::endpoint::Endpoint;
 pub use self::link::{Backoff, Link, LinkEvent, Message, Session};

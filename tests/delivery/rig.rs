@@ -1,13 +1,20 @@
-//! A hub, and a client that listens in on a unit's topics.
+//! A hub, a unit, and a client that listens in on their topics.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use gaitd::config::Broker;
+use gaitd::clock::{Clock, System};
+use gaitd::config::{Broker, Config};
+use gaitd::unit::delivery::Delivery;
 use gaitd::wire::{Endpoint, Link, LinkEvent, Message, Session};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::clips::Clip;
+use crate::samples::record;
 use crate::support::mosquitto::Mosquitto;
 use crate::support::process::{Process, gaitd, output_of};
 use crate::support::{free_port, wait_for, wait_until};
@@ -109,4 +116,77 @@ impl Spy {
             values.find(&wanted)
         })
     }
+}
+
+/// A unit named [`UNIT`], with its state directory.
+pub struct Unit {
+    pub dir: TempDir,
+    broker: String,
+}
+
+impl Unit {
+    pub fn new(broker: &str) -> Self {
+        let unit = Self { dir: TempDir::new().unwrap(), broker: broker.into() };
+        unit.configure("");
+        unit
+    }
+
+    pub fn state(&self) -> PathBuf {
+        self.dir.path().join("state")
+    }
+
+    fn config_file(&self) -> PathBuf {
+        self.dir.path().join("gaitd.toml")
+    }
+
+    /// `lines` go on from the middle of the `[unit]` table.
+    pub fn configure(&self, lines: &str) {
+        let text = "[unit]\nsite = 'ward-3'\ndevice = 'corridor'\nstate = 'state'\n";
+        std::fs::write(self.config_file(), [text, lines].concat()).unwrap();
+    }
+
+    pub fn config(&self) -> Config {
+        let mut config = Config::load(Some(&self.config_file())).unwrap();
+        config.broker.url = self.broker.parse().unwrap();
+        config
+    }
+
+    pub fn run(&self, source: impl AsRef<OsStr>) -> Command {
+        let mut command = gaitd();
+        command.args(["run", "--broker", &self.broker, "--source"]).arg(source);
+        command.arg("--config").arg(self.config_file());
+        command
+    }
+
+    pub fn play(&self, clip: &Clip) -> Command {
+        self.run(clip.write(self.dir.path(), 0))
+    }
+
+    /// Puts walks into the outbox of a unit that is not running, and returns their ids.
+    pub fn fill(&self, count: usize) -> Vec<String> {
+        let mut delivery = Delivery::open(&self.config().unit, Arc::new(System)).unwrap();
+        let submit = |_| {
+            let subject = record(rand::random()).subject;
+            let id = subject.id().to_string();
+            delivery.submit(subject, System.uptime());
+            id
+        };
+        (0..count).map(submit).collect()
+    }
+}
+
+/// The ids of the walks that a unit's log says are in its outbox.
+pub fn measured(unit: &Process) -> Vec<String> {
+    unit.log()
+        .lines()
+        .filter_map(|line| Some(line.split_once("measured walk ")?.1.into()))
+        .collect()
+}
+
+/// Whatever their order.
+#[track_caller]
+pub fn assert_same_ids(records: &[Value], ids: &[String]) {
+    let stored: BTreeSet<_> = records.iter().map(|record| record["id"].as_str().unwrap()).collect();
+    let lost = ids.iter().filter(|id| !stored.contains(id.as_str())).count();
+    assert_eq!((lost, records.len()), (0, ids.len()), "lost, and stored");
 }

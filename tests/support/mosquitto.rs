@@ -45,6 +45,11 @@ impl Mosquitto {
         self.process.insert(Process::start(&mut command)).wait_for_log(" running");
     }
 
+    pub fn restart(&mut self) {
+        self.kill();
+        self.start();
+    }
+
     /// It keeps nothing for its next start.
     pub fn kill(&mut self) {
         self.process = None;

@@ -133,16 +133,13 @@ pub async fn submit(
 
 async fn sign_in(app: &App, headers: &HeaderMap, name: String) -> Result<Response> {
     let issue = move |store: &super::Store| store.issue(KeyKind::SignIn, &name, Timestamp::now());
-    Ok(enter(headers, app.with_store(issue).await?))
-}
-
-fn enter(headers: &HeaderMap, key: String) -> Response {
+    let key = app.with_store(issue).await?;
     let is_https = headers.get("x-forwarded-proto").is_some_and(|protocol| protocol == "https")
         || headers
             .get(header::ORIGIN)
             .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = Cookie::build((COOKIE, key)).path("/").http_only(true).secure(is_https);
-    (CookieJar::new().add(cookie.same_site(SameSite::Lax)), Redirect::to("/")).into_response()
+    Ok((CookieJar::new().add(cookie.same_site(SameSite::Lax)), Redirect::to("/")).into_response())
 }
 
 /// The demo's link. A wrong key leads to the sign-in form like any other.
@@ -151,10 +148,11 @@ pub async fn by_link(
     headers: HeaderMap,
     Path(key): Path<String>,
 ) -> Result<Response> {
-    Ok(match holder(&app, KeyKind::SignIn, Some(&key)).await? {
-        Some(_) => enter(&headers, key),
-        None => Redirect::to("/login").into_response(),
-    })
+    match holder(&app, KeyKind::SignIn, Some(&key)).await? {
+        // With a key of its own, so that signing out does not spoil the link.
+        Some(name) => sign_in(&app, &headers, name).await,
+        None => Ok(Redirect::to("/login").into_response()),
+    }
 }
 
 pub async fn sign_out(State(app): State<App>, jar: CookieJar) -> Result<Response> {

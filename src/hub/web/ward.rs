@@ -42,7 +42,7 @@ pub async fn page(State(app): State<App>, Extension(person): Extension<Person>) 
             Ok((cards?, store.set_aside()?))
         })
         .await?;
-    cards.sort_by_key(|card| card.needs.is_empty());
+    cards.sort_by_key(|card| card.needs.is_empty() && card.unit.presence == Presence::Online);
     let trouble = app.trouble.lock().unwrap().clone();
     let online = cards.iter().filter(|card| card.unit.presence == Presence::Online).count();
     let records: i64 = cards.iter().map(|card| card.unit.records).sum();
