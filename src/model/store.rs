@@ -42,6 +42,8 @@ const PACKAGED: &str = "/usr/share/gaitd/models";
 
 /// Long enough for a few megabytes over a poor mobile link.
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(600);
+/// A hospital's firewall may drop packets without a word.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -155,7 +157,8 @@ impl Weights {
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
         let tls =
             ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build();
-        let config = ureq::Agent::config_builder().tls_config(tls);
+        let config =
+            ureq::Agent::config_builder().tls_config(tls).timeout_connect(Some(CONNECT_TIMEOUT));
         let agent = config.timeout_global(Some(DOWNLOAD_TIMEOUT)).build().new_agent();
         let body = agent.get(self.url).call()?.into_body().into_reader();
         let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}")?;

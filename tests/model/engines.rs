@@ -6,11 +6,10 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use gaitd::model::pose::{Agreement, PoseNetwork, PoseOutput};
+use gaitd::model::pose::{Agreement, PoseNetwork, PoseOutput, figure};
 use gaitd::model::{Engine, Kernels, Options};
 use serde_json::Value;
 
-use crate::figure;
 use crate::support::process::{gaitd, output_of, refusal_of};
 
 /// The oldest series whose wheel holds the library as a file of its own.
@@ -36,7 +35,7 @@ fn pose(options: Options) -> Result<PoseOutput> {
 #[test]
 fn all_kernels_and_thread_counts_give_the_same_pose() -> Result<()> {
     let reference = pose(Options { kernels: Some(Kernels::Scalar), ..Options::default() })?;
-    assert!(reference.presence > 0.9);
+    assert!(figure::is_found_in(&reference));
     for kernels in Kernels::available().skip(1) {
         for threads in [1, 4].map(NonZeroUsize::new) {
             let found = pose(Options { kernels: Some(kernels), threads, ..Options::default() })?;

@@ -1,7 +1,7 @@
 //! The pose network, through the library and the binary.
 
+mod bench;
 mod engines;
-mod figure;
 mod pose;
 mod store;
 #[path = "../support/mod.rs"]

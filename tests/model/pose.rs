@@ -1,8 +1,6 @@
 use anyhow::Result;
-use gaitd::model::pose::{self, CROP_BYTES, PoseNetwork};
+use gaitd::model::pose::{self, CROP_BYTES, PoseNetwork, figure};
 use gaitd::model::{Engine, Options};
-
-use crate::figure;
 
 /// The expected values are LiteRT's for the original TFLite file, refined by MediaPipe's rule.
 #[test]
@@ -67,5 +65,18 @@ fn calibration_writes_a_table_for_the_layers_of_the_committed_one() -> Result<()
         table.lines().map(layer).collect()
     };
     assert_eq!(layers(&table), layers(include_str!("../../models/pose-ranges.jsonl")));
+    Ok(())
+}
+
+#[test]
+fn figure_is_not_found_when_shifted_or_without_its_mask() -> Result<()> {
+    let (mut network, mut crop) = (PoseNetwork::load(&Options::default())?, figure::crop());
+    let mut output = network.run(&crop)?;
+    assert!(figure::is_found_in(&output));
+    output.mask.fill(0);
+    assert!(!figure::is_found_in(&output));
+
+    crop.rotate_right(3 * 12);
+    assert!(!figure::is_found_in(&network.run(&crop)?));
     Ok(())
 }

@@ -70,7 +70,7 @@ enum Action {
     List,
     /// Download the models that are missing or corrupt
     Fetch,
-    /// Check the models' hashes, and that the chosen engine starts and runs them
+    /// Check the models' hashes, and that the chosen engine starts and finds a drawn person
     Verify,
     /// Write the pose network as the ONNX file that the chosen engine loads
     Export { file: PathBuf },
@@ -94,7 +94,7 @@ pub fn run(args: &Args) -> Result<()> {
         Action::Verify => {
             weights.read(&weights.path(&options)?)?;
             let mut network = PoseNetwork::load(&options)?;
-            network.run(&vec![0; pose::CROP_BYTES])?;
+            network.verify()?;
             Ok(writeln!(stdout(), "{} is intact and runs on {}", weights.name, network.describe())?)
         }
         Action::Export { file } => db::replace_file(file, &pose::export(&options)?),

@@ -105,10 +105,16 @@ impl Depthwise {
     #[inline(always)]
     unsafe fn all_planes<S: Simd, const SIDE: usize, const STRIDE: usize>(&self, call: Call) {
         let (planes, pad) = (self.output.planes(), self.window.pad);
-        for pair in call.share_of(planes.div_ceil(2)) {
+        // Threads share rows too, as some layers have few planes; unless a row overruns the next.
+        let Shape { height, width, .. } = self.output.shape;
+        let unit = if width.is_multiple_of(TILE) { 1 } else { height };
+        let share = call.share_of(planes.div_ceil(2) * height / unit);
+        let (start, stop) = (share.start * unit, share.end * unit);
+        for pair in start / height..stop.div_ceil(height) {
             let (plane, count) = (2 * pair, (planes - 2 * pair).min(2));
-            let mut filled = 0;
-            for y in 0..self.output.shape.height {
+            let top = start.saturating_sub(pair * height);
+            let mut filled = (top * STRIDE).saturating_sub(pad);
+            for y in top..height.min(stop - pair * height) {
                 // Rows beyond the edges hold zeros, so their taps are left out.
                 let first = (y * STRIDE).saturating_sub(pad);
                 let end = (y * STRIDE + SIDE).saturating_sub(pad).min(self.source.shape.height);

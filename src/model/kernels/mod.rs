@@ -24,7 +24,7 @@ mod simd;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use half::f16;
 
 use layout::Aligned;
@@ -104,8 +104,8 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// Below this, waking another thread costs more than it saves.
-    const BYTES_WORTH_SHARING: usize = 16 << 10;
+    /// Below this, waking another thread costs more than it saves. Tests share every size.
+    const BYTES_WORTH_SHARING: usize = if cfg!(test) { 0 } else { 8 << 10 };
 
     fn new(isa: Isa, ports: Ports, kernel: impl Kernel) -> Self {
         // SAFETY: only `run` calls this, having checked the buffers.
@@ -144,7 +144,15 @@ pub struct Workers {
 }
 
 impl Workers {
+    /// Each thread repeats the rows at the edges of its share, so more would only add work.
+    const MOST: usize = 16;
+
     pub fn new(threads: NonZeroUsize) -> Result<Self> {
+        ensure!(
+            threads.get() <= Self::MOST,
+            "a network cannot use {threads} threads; give {} at most",
+            Self::MOST
+        );
         let helpers = threads.get() - 1;
         let pool = rayon_core::ThreadPoolBuilder::new().num_threads(helpers);
         let pool = (helpers > 0).then(|| pool.build()).transpose()?;

@@ -11,7 +11,7 @@ use super::layout::Aligned;
 use super::{Call, Isa, Kernel, Kernels, Simd, Work};
 use crate::model::graph::{Int8, Shape};
 
-/// Multiply-adds a nanosecond on one thread.
+/// Multiply-adds a nanosecond.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Peak {
     pub int8: f64,
@@ -25,6 +25,7 @@ const REPEATS: usize = 32;
 const CHAINS: usize = 12;
 
 impl Peak {
+    /// On one thread.
     pub fn measure(kernels: Kernels) -> Result<Self> {
         let isa = Isa::new(kernels)?;
         let shape = Shape { height: 1, width: isa.rows, channels: 2 * isa.lanes };

@@ -2,12 +2,13 @@
 
 mod agreement;
 mod decode;
+pub mod figure;
 mod look;
 mod pairs;
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use tract_onnx::pb::ModelProto;
@@ -89,7 +90,22 @@ impl PoseNetwork {
             models.insert("pose-ranges".into(), store::sha256(RANGES.as_bytes()));
         }
         let description = Description { engine: options.engine.to_string(), kernels, models };
-        Ok(Self { runner: engine::load(convert(options)?, options)?, description })
+        let mut network = Self { runner: engine::load(convert(options)?, options)?, description };
+        // Their arithmetic is not ours, and differs with each version and GPU.
+        if matches!(options.engine, Engine::Tensorrt | Engine::Onnxruntime) {
+            network.verify()?;
+        }
+        Ok(network)
+    }
+
+    /// Fails unless the network finds a drawn person where they were drawn.
+    pub fn verify(&mut self) -> Result<()> {
+        ensure!(
+            figure::is_found_in(&self.run(&figure::crop())?),
+            "the pose network gives wrong results on {}; choose another engine",
+            self.description
+        );
+        Ok(())
     }
 
     pub fn describe(&self) -> Description {

@@ -106,7 +106,7 @@ pub(super) fn prefetch<T>(line: *const T) {
 /// of each page, and does little for stores.
 #[inline(always)]
 pub(super) fn prefetch_beyond<T>(current: *const T) {
-    prefetch(current.wrapping_byte_add(2048));
+    prefetch(current.wrapping_byte_add(6144));
 }
 
 /// The instruction sets that kernels are compiled for, slowest first.

@@ -1,7 +1,9 @@
-//! A drawn person whom the pose network recognises.
+//! A drawn person whom the pose network recognises: a test card for engines.
 
-use gaitd::model::pose::CROP_PX;
 use nalgebra::Vector2;
+
+use super::{CROP_PX, PoseOutput};
+use crate::pose::{Joint, Side};
 
 const SKIN: [u8; 3] = [215, 160, 130];
 const SHIRT: [u8; 3] = [170, 40, 40];
@@ -24,6 +26,27 @@ const LIMBS: [([u8; 4], u8, [u8; 3]); 13] = [
     ([128, 34, 128, 36], 13, [50, 30, 20]),
     ([128, 40, 128, 46], 11, SKIN),
 ];
+
+/// Where the left and the right joint are drawn.
+const JOINTS: [(Joint, [[f32; 2]; 2]); 2] = [
+    (Joint::Knee, [[146.0, 180.0], [108.0, 180.0]]),
+    (Joint::Ankle, [[156.0, 226.0], [102.0, 226.0]]),
+];
+/// About a limb's radius.
+const SLACK_PX: f32 = 8.0;
+/// Around the 2,351 that the unquantised network sets.
+const MASK_CELLS: std::ops::Range<u32> = 2_200..2_500;
+
+pub fn is_found_in(output: &PoseOutput) -> bool {
+    let is_near = |&(joint, drawn): &(Joint, [[f32; 2]; 2])| {
+        Side::BOTH.into_iter().zip(drawn).all(|(side, [x, y])| {
+            let found = output.landmarks[joint.index(side)];
+            (found.x - x).hypot(found.y - y) < SLACK_PX
+        })
+    };
+    let cells = output.mask.iter().map(|row| row.count_ones()).sum();
+    output.presence > 0.9 && JOINTS.iter().all(is_near) && MASK_CELLS.contains(&cells)
+}
 
 pub fn crop() -> Vec<u8> {
     let colour = |index: usize| {
