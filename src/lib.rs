@@ -14,6 +14,7 @@ pub mod frame;
 pub mod gait;
 pub mod hub;
 pub mod model;
+pub mod nets;
 pub mod pipeline;
 pub mod pose;
 pub mod report;

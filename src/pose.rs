@@ -72,6 +72,11 @@ pub struct Silhouette {
 impl Silhouette {
     pub const SIDE: usize = 128;
 
+    /// A row in which those cells are set. The range lies within a row.
+    pub fn bits(cells: std::ops::Range<usize>) -> u128 {
+        u128::MAX.unbounded_shr((Self::SIDE - cells.len()) as u32).unbounded_shl(cells.start as u32)
+    }
+
     pub fn covers(&self, pixel: Point2<f32>) -> bool {
         let cell = (pixel - self.origin) / self.cell_px;
         let inside = |at: f32| (0.0..Self::SIDE as f32).contains(&at);

@@ -1,6 +1,7 @@
 //! What gaitd says about a walk. These types serialise to the JSON of `gaitd analyze --json`.
 
 mod measure;
+mod pattern;
 mod reason;
 mod timed;
 
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::measure::Measure;
+pub use self::pattern::{Doubt, Label, Pattern, Severity, Verdict};
 pub use self::reason::Reason;
 pub use self::timed::{
     CHAIR_RISES, NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, TugPhases,
@@ -68,6 +70,9 @@ pub struct Assessment {
     /// Mean joint angles over the gait cycle, [`CURVE_POINTS`] values each, to a tenth of a degree.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub curves_deg: BTreeMap<LegJoint, Vec<f64>>,
+    /// `None` until a network has read the walk.
+    #[serde(flatten)]
+    pub pattern: Option<Verdict>,
     /// Only on request, and never sent over the wire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub angles_deg: Option<Traces>,

@@ -6,6 +6,7 @@ mod analyze;
 mod bench;
 mod calibrate;
 mod command;
+mod dataset;
 mod decode;
 mod demo;
 mod doctor;
@@ -13,8 +14,10 @@ mod hub;
 mod manual;
 pub mod models;
 mod overlay;
+mod recordings;
 mod run;
 pub mod settings;
+mod sheet;
 mod signals;
 mod simulate;
 mod table;
@@ -44,6 +47,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Run a unit: measure walks, and deliver them to the hub
     Run(run::Args),
+    /// Write network inputs for the training workshop
+    Dataset(dataset::Args),
     /// Run the clinic hub, or look after one
     Hub(hub::Args),
     /// Turn CBOR payloads on standard input into JSON lines
@@ -73,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(&args),
         Command::Demo(args) => demo::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Dataset(args) => dataset::run(&args),
         Command::Hub(args) => hub::run(args),
         Command::Decode => decode::run(),
         Command::Models(args) => models::run(&args),

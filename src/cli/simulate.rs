@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use indicatif::ProgressIterator;
 
+use super::recordings::{read_curves, read_skeleton};
 use crate::camera::VideoWriter;
-use crate::sim::{Scenario, Viewpoint};
+use crate::sim::{Camera, Case, Condition, Person, Recording, Scenario, Scene, Viewpoint};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,14 +17,30 @@ pub struct Args {
     video: PathBuf,
 
     /// What happens
-    #[arg(long, value_name = "NAME", default_value = "normal")]
+    #[arg(long, value_name = "NAME", default_value = "normal", group = "movement")]
     scenario: Scenario,
+
+    /// A random person of any age with this gait, as in the training data
+    #[arg(long, value_name = "NAME", group = "movement")]
+    condition: Option<Condition>,
+
+    /// Play recorded joint positions: time_s, then left_hip_x and so on, in metres with z up
+    #[arg(long, value_name = "FILE.csv", group = "movement")]
+    skeleton: Option<PathBuf>,
+
+    /// Play a gait lab's curves: left_hip to right_ankle, in degrees, from 0 to 100% of the cycle
+    #[arg(long, value_name = "FILE.csv", group = "movement")]
+    curves: Option<PathBuf>,
+
+    /// The steps a minute at which curves are played
+    #[arg(long, default_value_t = 108.0, requires = "curves", value_parser = within(30.0..=220.0))]
+    cadence: f64,
 
     /// Where the camera is
     #[arg(long, default_value = "side")]
     view: Viewpoint,
 
-    /// For graded scenarios, from 0 (normal) to 1
+    /// For graded scenarios, from 0 (normal) to 1; for conditions, from 0 (lightest) to 1
     #[arg(long, default_value_t = Scenario::USUAL_SEVERITY, value_parser = within(0.0..=1.0))]
     severity: f64,
 
@@ -57,7 +74,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut scene = args.scenario.graded(args.severity, args.view, args.seed);
+    let mut scene = scene(args)?;
     (scene.frames_per_s, scene.noise) = (args.fps, args.noise);
     let camera = &mut scene.camera;
     camera.image_size =
@@ -76,6 +93,24 @@ pub fn run(args: &Args) -> Result<()> {
     }
     tracing::info!("wrote {}, {:.1} s", args.video.display(), scene.duration_s);
     Ok(())
+}
+
+fn scene(args: &Args) -> Result<Scene> {
+    let Args { severity, view, seed, .. } = *args;
+    let player = Person::adult(seed);
+    let recording = match (args.condition, &args.skeleton, &args.curves) {
+        (Some(condition), ..) => {
+            return Ok(Scene::pass(Case::new(condition, severity, seed).person, view, 0.0, seed));
+        }
+        (_, Some(path), _) => Recording::new(player.body, read_skeleton(path)?),
+        (.., Some(path)) => read_curves(path, args.cadence)?.walk(player.body, 8),
+        _ => return Ok(args.scenario.graded(severity, view, seed)),
+    };
+    Ok(Scene {
+        viewpoint: view,
+        camera: Camera::new(view),
+        ..Scene::replay(player, recording, seed)
+    })
 }
 
 fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {

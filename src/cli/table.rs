@@ -2,20 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use crate::assessment::{Assessment, Finding, Outcome, Reason, TimedTest};
+use crate::assessment::{Assessment, Finding, Outcome, Reason, TimedTest, Verdict};
 
 /// `walk_number` counts the walks so far, this one included.
 pub fn describe(finding: &Finding, walk_number: usize) -> String {
     let span = format!("{:.1} to {:.1} s", finding.start_s(), finding.end_s());
     match finding {
         Finding::Walk(walk) => format!(
-            "walk {walk_number}, {span}, {} steps, {} view\n{}",
+            "walk {walk_number}, {span}, {} steps, {} view\n{}{}",
             walk.steps.len(),
             walk.view,
+            pattern(walk),
             measures(walk)
         ),
         Finding::Refusal(refusal) => format!("no walk from {span}: {}\n", refusal.refused),
         Finding::Test(test) => format!("{}, {span}\n{}", test.test.label(), timing(test)),
+    }
+}
+
+fn pattern(walk: &Assessment) -> String {
+    match &walk.pattern {
+        Some(Verdict::Named(it)) => {
+            format!("  Pattern: {it} (probability {:.2})\n", it.probability)
+        }
+        Some(Verdict::Withheld(doubt)) => format!("  Pattern withheld: {doubt}\n"),
+        None => String::new(),
     }
 }
 

@@ -3,10 +3,12 @@
 mod bands;
 mod norms;
 mod readings;
+mod signs;
 
 pub use self::bands::{BAND_POINTS, joint_band};
 pub use self::norms::{is_comparable, norm};
 pub use self::readings::{speed_reading, test_readings};
+pub use self::signs::{Sign, signs};
 
 /// From this age on, the adults' figures hold.
 pub const ADULT_YEARS: u8 = 18;

@@ -104,6 +104,7 @@ fn finding(walk: &Walk, setting: &Setting) -> Finding {
         measures: sheet.measures,
         withheld: sheet.withheld,
         curves_deg,
+        pattern: None,
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
     }))
 }

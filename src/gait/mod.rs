@@ -28,3 +28,4 @@ mod walk;
 
 pub use self::assess::{Setting, findings};
 pub use self::camera::{Camera, MarksError};
+pub use self::pass::view_of;

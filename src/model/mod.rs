@@ -8,6 +8,8 @@
 mod engine;
 mod graph;
 mod kernels;
+mod lstm;
+mod network;
 mod onnx;
 pub mod pose;
 mod quantise;
@@ -20,6 +22,7 @@ use std::path::PathBuf;
 
 pub use self::engine::LayerTime;
 pub use self::kernels::{Kernels, Peak, Work};
+pub use self::network::Network;
 pub use self::ranges::Calibration;
 pub use crate::config::Engine;
 

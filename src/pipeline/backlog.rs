@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::reader::Readers;
 use crate::assessment::Finding;
 use crate::gait::{self, Setting};
 use crate::pose::Pose;
@@ -36,14 +37,15 @@ impl Backlog {
         &mut self,
         is_followed: impl Fn(u64) -> bool,
         setting: &Setting,
+        readers: &mut Readers,
     ) -> Vec<Finding> {
         let mut findings = Vec::new();
         self.0.retain(|&id, pending| {
             let stays = is_followed(id);
             findings.extend(if stays {
-                pending.review(setting)
+                pending.review(setting, readers)
             } else {
-                gait::findings(&pending.poses, setting)
+                readers.read(gait::findings(&pending.poses, setting), &pending.poses)
             });
             stays
         });
@@ -53,7 +55,7 @@ impl Backlog {
 }
 
 impl Pending {
-    fn review(&mut self, setting: &Setting) -> Vec<Finding> {
+    fn review(&mut self, setting: &Setting, readers: &mut Readers) -> Vec<Finding> {
         let [first, .., last] = &self.poses[..] else { return Vec::new() };
         let (now_s, kept_s) = (last.time_s, last.time_s - first.time_s);
         if now_s - self.reviewed_s < REVIEW_EVERY_S || kept_s < ENDED_AFTER_S {
@@ -71,6 +73,7 @@ impl Pending {
             .map(|finding| finding.start_s() - ENDED_AFTER_S)
             .fold(now_s - IDLE_KEPT_S, f64::min);
         let done_until_s = ended.iter().map(Finding::end_s).fold(idle_until_s, f64::max);
+        let ended = readers.read(ended, &self.poses);
         self.poses.retain(|pose| pose.time_s > done_until_s);
         ended
     }

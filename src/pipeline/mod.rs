@@ -1,10 +1,13 @@
 //! Frames in, findings out. `analyze`, `run` and `demo` all use this one pipeline.
 
 mod backlog;
+mod reader;
 
 use anyhow::{Context, Result};
 
 use self::backlog::Backlog;
+pub use self::reader::Reader;
+use self::reader::Readers;
 use crate::assessment::{Finding, TestKind};
 use crate::calibration::{CameraFile, SceneEdges};
 use crate::frame::Frame;
@@ -32,6 +35,7 @@ pub struct Pipeline {
     marked_camera: Option<Camera>,
     knock_watch: KnockWatch,
     backlog: Backlog,
+    readers: Readers,
     /// `f64::MIN` until a frame has come, and again after `finish`.
     last_frame_s: f64,
     last_poses: Vec<(u64, Pose)>,
@@ -58,10 +62,16 @@ impl Pipeline {
             marked_camera,
             knock_watch: KnockWatch::new(file.and_then(|file| file.scene)),
             backlog: Backlog::default(),
+            readers: Readers::default(),
             last_frame_s: f64::MIN,
             last_poses: Vec::new(),
             stopwatch: None,
         })
+    }
+
+    pub fn with_reader(mut self, reader: Reader) -> Self {
+        self.readers.0.push(reader);
+        self
     }
 
     /// What has become certain with this frame: a walk is reported a few seconds after it ends.
@@ -87,7 +97,7 @@ impl Pipeline {
             self.setting.camera_moved = self.knock_watch.has_moved();
         }
         let is_followed = |id: u64| self.tracker.people().any(|followed| followed == id);
-        findings.extend(self.backlog.take_findings(is_followed, &self.setting));
+        findings.extend(self.backlog.take_findings(is_followed, &self.setting, &mut self.readers));
         let camera = self.setting.camera.as_ref().filter(|_| !self.setting.camera_moved);
         if let Some(test) =
             self.stopwatch.as_mut().and_then(|it| it.watch(frame.time_s, &self.last_poses, camera))
@@ -102,7 +112,7 @@ impl Pipeline {
     pub fn finish(&mut self) -> Vec<Finding> {
         self.tracker.reset();
         self.last_frame_s = f64::MIN;
-        let mut findings = self.backlog.take_findings(|_| false, &self.setting);
+        let mut findings = self.backlog.take_findings(|_| false, &self.setting, &mut self.readers);
         findings.extend(self.stopwatch.take().map(|it| Finding::Test(it.finish().into())));
         findings
     }

@@ -6,6 +6,7 @@ mod curves;
 mod footfalls;
 mod measures;
 pub mod overlay;
+mod pattern;
 mod pen;
 mod svg;
 mod timed;
@@ -117,6 +118,7 @@ pub fn walk(walk: &Assessment, age_years: Option<u8>) -> Markup {
                 }
                 @if walk.steps.len() < RELIABLE_STEPS { " Means are reliable from " (RELIABLE_STEPS) " steps: pool several walks." }
             }
+            (pattern::section(walk))
             (measures::tables(walk, norm_age))
             (curves::section(walk, age_years))
             (footfalls::section(walk))

@@ -1,8 +1,10 @@
-//! A person in a scene, on foot or on wheels.
+//! A person in a scene, on foot, on wheels or replayed.
 
 use std::f64::consts::FRAC_PI_2;
 
-use super::{Action, Motion, Person, Placement, Point, Skeleton, Start, Vector, placed, turned};
+use super::{
+    Action, Motion, Person, Placement, Point, Recording, Skeleton, Start, Vector, placed, turned,
+};
 
 /// The height of a trolley's mattress.
 pub(super) const TROLLEY_TOP_M: f64 = 0.8;
@@ -11,6 +13,7 @@ pub(super) const TROLLEY_TOP_M: f64 = 0.8;
 pub struct Actor {
     pub motion: Motion,
     ride: Option<Ride>,
+    recording: Option<Recording>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,17 +32,25 @@ struct Ride {
 
 impl Actor {
     pub fn new(person: Person, start: Start, script: &[Action], seed: u64) -> Self {
-        Self { motion: Motion::new(person, start, script, seed), ride: None }
+        Self { motion: Motion::new(person, start, script, seed), ride: None, recording: None }
     }
 
     /// Rolls straight ahead for ever, passing through `start`.
     pub fn riding(person: Person, vehicle: Vehicle, start: Start, speed_m_s: f64) -> Self {
         let still = Start { seated: vehicle == Vehicle::Wheelchair, ..Start::default() };
         let ride = Some(Ride { vehicle, start, speed_m_s });
-        Self { motion: Motion::new(person, still, &[], 0), ride }
+        Self { ride, ..Self::new(person, still, &[], 0) }
+    }
+
+    /// Moves as in the recording. Its `motion` has no steps, so the truth has no walk.
+    pub fn replaying(person: Person, recording: Recording) -> Self {
+        Self { recording: Some(recording), ..Self::new(person, Start::default(), &[], 0) }
     }
 
     pub fn skeleton(&self, time_s: f64) -> Skeleton {
+        if let Some(recording) = &self.recording {
+            return recording.skeleton(time_s);
+        }
         let skeleton = self.motion.skeleton(time_s);
         let Some((vehicle, ground)) = self.vehicle(time_s) else { return skeleton };
         let aboard = match vehicle {

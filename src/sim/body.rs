@@ -4,7 +4,7 @@ use super::{Placement, Point, Vector, leftward};
 use crate::pose::{Joint, LANDMARKS, NOSE, Side};
 
 /// How far a gait lab finds the pelvis tilted forward in upright walking (Schwartz et al. 2008).
-const PELVIC_TILT_DEG: f64 = 12.0;
+pub(super) const PELVIC_TILT_DEG: f64 = 12.0;
 /// The height for which the figure's fixed sizes are written.
 const MODEL_HEIGHT_M: f64 = 1.7;
 
@@ -65,6 +65,11 @@ impl Body {
 
     pub fn sole_m(&self) -> f64 {
         0.025 * self.scale()
+    }
+
+    /// The middle of an upright head as seen from between the shoulders.
+    pub(super) fn ears(&self) -> Point {
+        Point::new(0.025, 0.0, 0.195) * self.head_scale
     }
 
     /// A hip joint as seen from the middle of the pelvis.

@@ -58,6 +58,19 @@ impl Camera {
         }
     }
 
+    /// As closely as still shows all of someone that tall who walks `span_m` through the origin.
+    pub(super) fn zoomed_to(mut self, span_m: f64, height_m: f64) -> Self {
+        let ends =
+            [-0.5, 0.5].map(|x| [-0.1, 1.1].map(|z| Point::new(x * span_m, 0.0, z * height_m)));
+        self.focal = 3.0;
+        while self.focal > 0.3
+            && ends.as_flattened().iter().any(|&end| self.shot(0.0).sees(end).is_none())
+        {
+            self.focal *= 0.95;
+        }
+        self
+    }
+
     /// Where a point of the room is in the picture or around it; `None` behind the camera.
     pub fn project(&self, point: Point, time_s: f64) -> Option<Point2<f64>> {
         self.shot(time_s).project(point).map(|(pixel, _)| pixel)

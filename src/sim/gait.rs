@@ -14,6 +14,13 @@ pub struct Gait {
     pub trunk_lean_deg: f64,
     /// To each side.
     pub trunk_sway_deg: f64,
+    /// Forward, beyond the trunk's lean.
+    pub head_bow_deg: f64,
+    /// The standard deviation of the trunk's lean and roll from step to step. The arms and the
+    /// swinging knee vary with it.
+    pub stagger_deg: f64,
+    /// How late the arms reverse, as a share of a step.
+    pub arm_lag: f64,
     /// The standard deviation of a step's time and length, as a share of the mean.
     pub variability: f64,
     /// Both feet leave the floor between steps.
@@ -32,6 +39,8 @@ pub struct SideGait {
     pub swing_time: f64,
     /// Added to the knee's flexion in stance.
     pub crouch_deg: f64,
+    /// Added to the knee's flexion as it takes the weight.
+    pub knee_loading_deg: f64,
     /// Added to the knee's peak in swing; negative for a stiff knee.
     pub knee_swing_deg: f64,
     /// Added to the ankle's dorsiflexion in swing and at contact; negative for a dropped foot.
@@ -40,15 +49,25 @@ pub struct SideGait {
     pub tiptoe_deg: f64,
     /// The least gap under the foot in mid-swing. The leg bends as far as that takes.
     pub clearance_m: f64,
+    /// How far ahead of its usual place the foot is in mid-swing, as when the thigh is lifted high.
+    pub swing_ahead_m: f64,
     /// How far the foot arcs outward in swing.
     pub circumduction_m: f64,
     /// How far this side of the pelvis is raised in swing.
     pub hip_hike_deg: f64,
+    /// How far the trunk tips forward, and towards this side, while this foot bears the weight.
+    pub lurch_deg: f64,
+    pub list_deg: f64,
     pub toe_out_deg: f64,
     pub knee_in_deg: f64,
     /// As a share of the normal swing.
     pub arm_swing: f64,
     pub elbow_deg: f64,
+    /// How far forward, and out from the body, the upper arm is carried.
+    pub shoulder_deg: f64,
+    pub arm_out_deg: f64,
+    /// How far a bent forearm is turned across the body.
+    pub forearm_in_deg: f64,
 }
 
 impl SideGait {
@@ -56,16 +75,23 @@ impl SideGait {
         step_length: 1.0,
         swing_time: 1.0,
         crouch_deg: 0.0,
+        knee_loading_deg: 0.0,
         knee_swing_deg: 0.0,
         ankle_swing_deg: 0.0,
         tiptoe_deg: 0.0,
         clearance_m: 0.012,
+        swing_ahead_m: 0.0,
         circumduction_m: 0.0,
         hip_hike_deg: 0.0,
+        lurch_deg: 0.0,
+        list_deg: 0.0,
         toe_out_deg: 6.0,
         knee_in_deg: 0.0,
         arm_swing: 1.0,
         elbow_deg: 18.0,
+        shoulder_deg: 0.0,
+        arm_out_deg: 0.0,
+        forearm_in_deg: 0.0,
     };
 }
 
@@ -84,6 +110,9 @@ impl Gait {
             step_width_m: 0.1 * body.scale(),
             trunk_lean_deg: 2.0,
             trunk_sway_deg: 1.2,
+            head_bow_deg: 0.0,
+            stagger_deg: 0.0,
+            arm_lag: 0.0,
             variability: 0.015,
             running: false,
             sides: [SideGait::NORMAL; 2],
@@ -159,9 +188,10 @@ impl LegAims {
         let knee_peak = knee_peak.max(crouch_deg + 14.0);
         let knee_pre_swing = normal([6.0, 9.0, 10.0, 12.0, 12.0]) + crouch_deg;
         let in_swing = ankle_swing_deg - tiptoe_deg + crouch_deg / 2.0;
+        let loading_deg = gait.side(side).knee_loading_deg;
         let walking = Self {
             knee_contact: normal([5.0, 5.0, 5.0, 5.0, 6.0]) + crouch_deg,
-            knee_loaded: normal([5.0, 8.0, 12.0, 18.0, 23.0]) + crouch_deg,
+            knee_loaded: (normal([5.0, 8.0, 12.0, 18.0, 23.0]) + crouch_deg + loading_deg).max(2.0),
             knee_mid_stance: normal([5.0, 7.0, 7.0, 6.0, 5.0]) + crouch_deg,
             knee_pre_swing,
             knee_toe_off: knee_pre_swing + 0.55 * (knee_peak.min(65.0) - knee_pre_swing),

@@ -4,7 +4,9 @@ use nalgebra::Point2;
 
 use super::camera::Shot;
 use super::render::silhouette;
-use super::{Action, Actor, Camera, Person, Renderer, Skeleton, Start, Viewpoint};
+use super::{
+    Action, Actor, Camera, Person, Point, Recording, Renderer, Skeleton, Start, Viewpoint,
+};
 use crate::calibration::CameraFile;
 use crate::frame::Frame;
 use crate::pose::{Landmark, Pose, Track};
@@ -62,6 +64,26 @@ impl Scene {
         Self { duration_s: span_m / speed_m_s, ..Self::new(viewpoint, vec![actor], seed) }
     }
 
+    /// For as long as the recording lasts, from the side.
+    pub fn replay(person: Person, recording: Recording, seed: u64) -> Self {
+        let duration_s = recording.duration_s();
+        Self {
+            duration_s,
+            ..Self::new(Viewpoint::Side, vec![Actor::replaying(person, recording)], seed)
+        }
+    }
+
+    /// With a small camera at chest height that sees the first actor's whole walk through the
+    /// origin. A bearing of 0 is ahead of them, and 90 on their left.
+    pub fn seen_from(self, bearing_deg: f64) -> Self {
+        let first = self.actors[0].skeleton(0.0);
+        let span_m = 2.0 * first.mid_hip().x.abs() + 1.2;
+        let (sin, cos) = bearing_deg.to_radians().sin_cos();
+        let position = Point::new(cos * (span_m + 2.0), sin * (span_m + 2.0), 1.2);
+        let camera = Camera { image_size: [640, 360], position, ..Camera::new(Viewpoint::Side) };
+        Self { camera: camera.zoomed_to(span_m, first.body.height_m), ..self }
+    }
+
     pub fn camera_file(&self) -> CameraFile {
         self.camera.file()
     }
@@ -93,7 +115,8 @@ impl Scene {
         tracks
     }
 
-    fn pose(&self, actor: &Actor, time_s: f64) -> Option<Pose> {
+    /// `None` while the hips are out of the picture.
+    pub fn pose(&self, actor: &Actor, time_s: f64) -> Option<Pose> {
         let (shot, skeleton) = (self.camera.shot(time_s), actor.skeleton(time_s));
         shot.sees(skeleton.mid_hip())?;
         let silhouette = silhouette(&skeleton, &actor.motion.person().look, &shot);

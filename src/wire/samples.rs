@@ -41,6 +41,16 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
         curves_deg: LegJoint::iter()
             .map(|joint| (joint, (0..CURVE_POINTS).map(|_| number(10.0, 35.0, 1)).collect()))
             .collect(),
+        pattern: Some(match seed % 3 {
+            0 => Verdict::Withheld(Doubt::UnlikeAll),
+            sided => Verdict::Named(Pattern {
+                label: Label::Neuropathic,
+                probability: number(0.8, 0.99, 2),
+                severity: Some(Severity::Severe),
+                side: (sided == 1).then_some(Side::Right),
+                attention: Vec::new(),
+            }),
+        }),
         angles_deg: None,
     }
 }

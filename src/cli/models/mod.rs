@@ -1,6 +1,7 @@
 //! `gaitd models`, and the flags of every command that runs a network.
 
 mod crops;
+mod score;
 
 use std::io::{Write, stdout};
 use std::num::NonZeroUsize;
@@ -11,6 +12,7 @@ use anyhow::{Result, ensure};
 use self::crops::Videos;
 use crate::model::pose::{self, Agreement, PoseNetwork};
 use crate::model::{Engine, Kernels, Options, store};
+use crate::nets::pattern::PatternNetwork;
 use crate::{config, db};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -84,6 +86,16 @@ enum Action {
     },
     /// Print a new table of activation ranges, for models/pose-ranges.jsonl in gaitd's source
     Calibrate(Videos),
+    /// Run a pattern model over a folder from `gaitd dataset`, and count how often it is right
+    Score {
+        dataset: PathBuf,
+        /// A model from the workshop
+        #[arg(long, value_name = "FILE")]
+        model: PathBuf,
+        /// One line of JSON for each walk, with the network's outputs
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -99,6 +111,11 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Action::Export { file } => db::replace_file(file, &pose::export(&options)?),
         Action::Measure { videos, json } => measure(videos, *json, &options),
+        Action::Score { dataset, model, json } => score::run(
+            &PatternNetwork::from_onnx(&std::fs::read(model)?, &options)?,
+            dataset,
+            *json,
+        ),
         Action::Calibrate(videos) => {
             let mut calibration = pose::calibration(&options)?;
             videos.varied_crops(&options, |crop| calibration.observe(crop))?;

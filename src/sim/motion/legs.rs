@@ -213,7 +213,8 @@ impl Motion {
         let outward = pelvis * Vector::y() * leftward(side);
         // Even a normal foot bows out a little to pass the other.
         let bow_m = aims.circumduction_m + (0.12 * body.scale() - step.gait.step_width_m).max(0.0);
-        let ankle = Point::new(glide(0), glide(1), 0.0) + outward * bow_m * arch;
+        let ahead = turned(step.heading, 0.0, 0.0) * Vector::x() * aims.swing_ahead_m;
+        let ankle = Point::new(glide(0), glide(1), 0.0) + (outward * bow_m + ahead) * arch;
         let heading = mix(step.from.heading, step.to.heading, ease(u));
         let mut foot = placed(ankle, turned(heading, 0.0, 0.0));
         let aimed_m = ankle.z - self.slack_m(side, &pelvis, &foot, knee_deg.max(STRAIGHTEST_DEG))

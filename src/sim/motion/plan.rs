@@ -189,6 +189,7 @@ impl Planner {
 
     fn step(&mut self, gait: Gait, length_m: f64, width_m: f64, walk: Option<usize>) {
         let (side, body) = (self.next_side, self.motion.person.body);
+        let gait = self.staggered(gait);
         let (step_s, stance) = (gait.step_time_s() * self.vary(), gait.stance(&body));
         let both_down_s = step_s * (2.0 * stance - 1.0);
         let swing_s = (step_s - both_down_s) * gait.share(side, |side| side.swing_time);
@@ -274,17 +275,21 @@ impl Planner {
         // Slow and wide steps carry the weight further over the standing foot.
         let sway_m = 0.2 * gait.step_width_m.max(0.05) + 0.02 * scale * (1.0 - vigour).max(0.0);
         curves.sway.key(swing(0.45), -left * sway_m);
-        curves.trunk_roll.key(swing(0.35), left * gait.trunk_sway_deg);
+        let bearing = gait.side(step.side.other());
+        curves.trunk_roll.key(swing(0.35), left * (gait.trunk_sway_deg + bearing.list_deg));
+        curves.trunk_lean.key(swing(0.3), gait.trunk_lean_deg + bearing.lurch_deg);
         let hike_deg = gait.side(step.side).hip_hike_deg;
         curves.pelvis_roll.key(swing(0.05), left * (0.4 * hike_deg - 3.0 * vigour));
         curves.pelvis_roll.key(swing(0.55), left * hike_deg);
         curves.pelvis_turn.key(step.contact_s, -left * 5.5 * vigour);
-        curves.trunk_lean.key(step.contact_s, gait.trunk_lean_deg);
+        let lurch_deg = (bearing.lurch_deg + gait.side(step.side).lurch_deg) / 3.0;
+        curves.trunk_lean.key(step.contact_s, gait.trunk_lean_deg + lurch_deg);
+        let reversal_s = step.time_at(1.0 + gait.arm_lag);
         for side in Side::BOTH {
             let (arm, aims) = (&mut curves.sides[side as usize], gait.side(side));
             let (shoulder, elbow) = if side == step.side { (-19.0, 0.0) } else { (11.0, 22.0) };
-            arm.shoulder.key(step.contact_s, shoulder * vigour * aims.arm_swing);
-            arm.elbow.key(step.contact_s, aims.elbow_deg + elbow * vigour * aims.arm_swing);
+            arm.shoulder.key(reversal_s, aims.shoulder_deg + shoulder * vigour * aims.arm_swing);
+            arm.elbow.key(reversal_s, aims.elbow_deg + elbow * vigour * aims.arm_swing);
         }
     }
 
@@ -309,7 +314,7 @@ impl Planner {
             side.ankle.key(now_s, 2.0 + aims.crouch_deg / 2.0 - aims.tiptoe_deg);
             side.pitch.key(now_s, -aims.tiptoe_deg);
             // Seated, the hands lie on the thighs.
-            side.shoulder.key(now_s, if self.seated { 8.0 } else { 0.0 });
+            side.shoulder.key(now_s, if self.seated { 8.0 } else { aims.shoulder_deg });
             side.elbow.key(now_s, if self.seated { 52.0 } else { aims.elbow_deg });
         }
     }
@@ -352,6 +357,22 @@ impl Planner {
 
     fn scale(&self) -> f64 {
         self.motion.person.body.scale()
+    }
+
+    /// The gait as it is for one step.
+    fn staggered(&mut self, mut gait: Gait) -> Gait {
+        let stagger_deg = gait.stagger_deg;
+        if stagger_deg > 0.0 {
+            let mut jolt_deg = || stagger_deg * self.random.sample::<f64, _>(StandardNormal);
+            gait.trunk_lean_deg += jolt_deg();
+            gait.trunk_sway_deg += jolt_deg();
+            for side in &mut gait.sides {
+                side.knee_swing_deg += 1.5 * jolt_deg();
+                side.shoulder_deg += 2.0 * jolt_deg();
+                side.elbow_deg += 2.0 * jolt_deg();
+            }
+        }
+        gait
     }
 
     /// A factor around 1.

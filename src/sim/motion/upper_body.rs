@@ -19,8 +19,9 @@ impl Motion {
         let top = pelvis * Point::origin() + spine * Vector::z() * body.trunk_m;
         // The shoulders turn against the pelvis, and the eyes stay on the way ahead.
         let chest = placed(top, spine * turned(-0.8 * turn, 0.0, 0.0));
-        let ears = chest * (Point::new(0.025, 0.0, 0.195) * body.head_scale);
-        (chest, placed(ears, turned(heading, 0.5 * lean, 0.3 * roll)))
+        let bow = self.person.gait.head_bow_deg.to_radians();
+        let ears = chest * (turned(0.0, 0.7 * bow, 0.0) * body.ears());
+        (chest, placed(ears, turned(heading, 0.5 * lean + bow, 0.3 * roll)))
     }
 
     pub(super) fn arm(&self, side: Side, chest: &Placement, time_s: f64) -> Limb {
@@ -47,10 +48,14 @@ impl Motion {
                 let hang_deg = 0.7 * self.curves.trunk_lean.at(time_s);
                 let raised = (curves.shoulder.at(time_s) + hang_deg).to_radians();
                 let bent = raised + curves.elbow.at(time_s).max(3.0).to_radians();
+                let aims = self.person.gait.side(side);
+                let spread = aims.arm_out_deg.to_radians().tan();
                 let along = |angle: f64, out: f64| {
-                    chest * Vector::new(angle.sin(), out * left, -angle.cos()).normalize()
+                    Vector::new(angle.sin(), (out + spread) * left, -angle.cos()).normalize()
                 };
-                let (upper, fore) = (along(raised, 0.16), along(bent, 0.05));
+                let inward = turned(-left * aims.forearm_in_deg.to_radians(), 0.0, 0.0);
+                let (upper, fore) =
+                    (chest * along(raised, 0.16), chest * (inward * along(bent, 0.05)));
                 let middle = shoulder + upper * bones[0];
                 let hinge = upper.cross(&fore).normalize();
                 Limb { root: shoulder, middle, end: middle + fore * bones[1], hinge }

@@ -99,9 +99,10 @@ pub(super) fn silhouette(skeleton: &Skeleton, look: &Look, shot: &Shot) -> Silho
     for triangle in &mesh.triangles {
         let [Some(a), Some(b), Some(c)] = triangle.map(|corner| pixels[corner]) else { continue };
         let cells = [a, b, c].map(|pixel| ((pixel - origin) / cell_px).into());
-        raster::scan(cells, [Silhouette::SIDE; 2], |y, span| {
-            span.for_each(|x| rows[y] |= 1 << x);
-        });
+        // The faces that are turned away cover nothing more.
+        if (b - a).perp(&(c - a)) < 0.0 {
+            raster::scan(cells, [Silhouette::SIDE; 2], |y, span| rows[y] |= Silhouette::bits(span));
+        }
     }
     Silhouette { origin, cell_px, rows }
 }

@@ -4,7 +4,9 @@ use serde_cbor::Value as Peer;
 use strum::IntoEnumIterator;
 
 use super::*;
-use crate::assessment::{MAX_STEPS, Measure, NotTimed, Outcome, Reason, TestKind, Trigger};
+use crate::assessment::{
+    Doubt, Label, MAX_STEPS, Measure, NotTimed, Outcome, Reason, TestKind, Trigger,
+};
 use crate::wire::samples::{record, timed_test, walk};
 
 /// Reads and writes the payload again with another library, changing it in between.
@@ -156,6 +158,8 @@ fn the_schema_lists_every_code() {
     let reasons = Reason::iter().map(|reason| format!("reason /= {} ; {reason}", reason as u8));
     let lines = measures
         .chain(reasons)
+        .chain(Label::iter().map(|label| format!("label /= {} ; {label}", label as u8)))
+        .chain(Doubt::iter().map(|why| format!("doubt /= {} ; {why}", why as u8)))
         .chain(TestKind::iter().map(|kind| format!("test-kind /= {} ; {kind}", kind as u8)))
         .chain(Trigger::iter().map(|by| format!("trigger /= {} ; {}", by as u8, by.label())))
         .chain(NotTimed::iter().map(|why| format!("not-timed /= {} ; {why}", why as u8)));

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::pattern::PackedVerdict;
 use super::{from_whole, to_whole};
 use crate::assessment::{
     Assessment, CURVE_POINTS, Event, EventKind, LegJoint, MAX_EVENTS, MAX_STEPS, Measure, Reason,
@@ -34,6 +35,8 @@ pub(super) struct Walk {
     withheld: BTreeMap<u8, u8>,
     /// Tenths of a degree, each less the one before.
     curves: BTreeMap<u8, heapless::Vec<i16, CURVE_POINTS>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pattern: Option<PackedVerdict>,
 }
 
 fn code_of<T: PartialEq>(codes: &[T], value: T) -> u8 {
@@ -74,6 +77,7 @@ impl Walk {
             measures: walk.measures.iter().map(measure).collect(),
             withheld: walk.withheld.iter().map(|(&m, &reason)| (m as u8, reason as u8)).collect(),
             curves: walk.curves_deg.iter().map(curve).collect(),
+            pattern: walk.pattern.as_ref().map(PackedVerdict::pack),
         }
     }
 
@@ -123,6 +127,7 @@ impl Walk {
             measures: self.measures.iter().filter_map(measure).collect(),
             withheld: self.withheld.iter().filter_map(withheld).collect(),
             curves_deg: curves_deg.collect(),
+            pattern: self.pattern.and_then(PackedVerdict::unpack),
             angles_deg: None,
         })
     }

@@ -1,0 +1,1 @@
+"""STAG-Net, which names the gait pattern."""

@@ -1,0 +1,145 @@
+"""Train STAG-Net, calibrate, quantise, evaluate and export it; or cross-validate it."""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from workshop import InputError
+from workshop.calibration import fit_temperature
+from workshop.data import Dataset
+from workshop.export import export, write_reference
+from workshop.pattern.network import BACKBONES, TEMPORAL
+from workshop.pattern.results import ALARM_FROM, NORMAL_FROM, Results
+from workshop.pattern.task import Settings, codes, quantised, train
+from workshop.training import predict
+
+NETWORK = "pattern"
+UNIT_CLASSES = ["normal", "diplegic", "hemiplegic", "neuropathic", "parkinsonian", "other"]
+VIEWS = ["side", "oblique", "front", "back"]
+# The unit reads this many strides of a walk at once.
+STRIDES = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="+", type=Path, help="folders from `gaitd dataset` to train on")
+    add("--out", type=Path, required=True, help="a folder for checkpoints, model and results")
+    add("--calibration", nargs="+", type=Path, help="default: a fifth of the training subjects")
+    add("--test", nargs="+", type=Path, default=[], help="folders to report on, each apart")
+    add(
+        "--folds",
+        type=int,
+        choices=range(2, 25),
+        metavar="N",
+        help="only cross-validate, by subject",
+    )
+    add(
+        "--views",
+        nargs="+",
+        choices=VIEWS,
+        help="those the unit may judge; default: those trained on",
+    )
+    add("--temporal", choices=TEMPORAL, default=TEMPORAL[0], help="the paper's ablation")
+    add("--paper", choices=BACKBONES, help="the paper's frozen backbone and its training settings")
+    add(
+        "--hidden",
+        type=int,
+        default=256,
+        choices=range(16, 513, 16),
+        metavar="N",
+        help="default: 256",
+    )
+    add(
+        "--depth",
+        action="store_true",
+        help="use the skeleton's depth; only for recorded 3-D joints",
+    )
+    add("--epochs", type=int, help="default: 4, or at most 100 with --paper")
+    add(
+        "--warm-up",
+        type=int,
+        default=8,
+        metavar="EPOCHS",
+        help="with a small LSTM first; default: 8",
+    )
+    add("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> None:
+    data = Dataset.load(args.data, NETWORK)
+    classes = sorted({walk.labels["label"] for walk in data.walks})
+    if len(classes) < 2:
+        raise InputError(f"every walk is labelled {classes[0]}; give at least two classes")
+    epochs = args.epochs or (100 if args.paper else 4)
+    settings = Settings(
+        classes, args.temporal, args.hidden, args.depth, args.paper, epochs, args.warm_up, args.seed
+    )
+    report = _cross_validate(data, settings, args) if args.folds else _make(data, settings, args)
+    (args.out / f"results-{args.temporal}.md").write_text(report, encoding="utf-8")
+    print(report, end="")
+
+
+def _cross_validate(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
+    folds = []
+    for number, (rest, held) in enumerate(data.folds(args.folds, args.seed), 1):
+        model = train(rest, settings, args.out / f"fold-{number}")
+        folds.append(Results(held.walks, predict(model, held), settings.classes))
+    outputs = [torch.cat(parts) for parts in zip(*(fold.outputs for fold in folds), strict=True)]
+    whole = Results([walk for fold in folds for walk in fold.walks], outputs, settings.classes)
+    each = ", ".join(fold.accuracy() for fold in folds)
+    return f"{whole.confusion()}\n\nFolds: {each}.\nAccuracy by subject: {whole.accuracy()}\n"
+
+
+def _make(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
+    if strangers := set(settings.classes) - set(UNIT_CLASSES):
+        raise InputError(
+            f"the unit cannot report {sorted(strangers)}; "
+ f"label walks with {UNIT_CLASSES}, or use --folds"
+        )
+    if args.calibration:
+        held = Dataset.load(args.calibration, NETWORK, data)
+    else:
+        data, held = data.folds(5, args.seed)[0]
+    tests = {"calibration": held} | {str(it): Dataset.load([it], NETWORK, data) for it in args.test}
+    for name, test in tests.items():
+        if shared := test.subjects() & data.subjects():
+            raise InputError(
+                f"subject {min(shared)} is in {name} and in the training data; keep them apart"
+            )
+
+    model = train(data, settings, args.out)
+    int8 = quantised(model, data)
+    known = held.where(lambda walk: walk.clips > 0 and walk.labels["label"] in settings.classes)
+    temperature = fit_temperature(
+        predict(int8, known)[0], codes(known.walks, "label", settings.classes)
+    )
+    given = {key: {walk.labels[key] for walk in data.walks} for key in ("view", "severity", "side")}
+    has_strides = data.header["format"]["sampling"] == "strides"
+    card = {
+        "classes": settings.classes,
+        "temperature": temperature,
+        "normal_from": NORMAL_FROM,
+        "alarm_from": ALARM_FROM,
+        "views": args.views or sorted(given["view"]),
+        "knows_severity": given["severity"] >= {"light", "severe"},
+        "knows_side": given["side"] >= {"left", "right"} and not args.paper,
+    }
+    export(int8, data, STRIDES if has_strides else 1, card, args.out / "pattern.onnx")
+
+    write_reference(model, int8, known, args.out / "reference")
+
+    sections = [f"Temperature {temperature:.2f}."]
+    for name, test in tests.items():
+        floats, levels = (
+            Results(test.walks, predict(it, test), settings.classes, temperature)
+            for it in (model, int8)
+        )
+        accuracy = f"Accuracy {levels.accuracy()} in int8, {floats.accuracy()} in float32."
+        sections += [
+            f"## {name}",
+            f"{accuracy} {levels.details()}",
+            levels.confusion(),
+            levels.by_view(),
+        ]
+    return "\n\n".join(sections) + "\n"

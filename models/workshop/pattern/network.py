@@ -1,0 +1,147 @@
+"""STAG-Net: a CNN for each frame, a BiLSTM, attention and a head; and a skeleton stream."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from workshop import InputError
+
+# timm's names for the paper's backbones, with their ImageNet weights.
+BACKBONES = {"ghostnet": "ghostnet_100.in1k", "efficientnet": "tf_efficientnetv2_s.in1k"}
+TEMPORAL = ("attention", "bilstm", "lstm")
+WIDTH = 128
+# The skeleton begins with this many vectors, whose third number is a guess in depth.
+SKELETON_VECTORS = 19
+
+
+class Scores(NamedTuple):
+    classes: Tensor
+    severity: Tensor
+    side: Tensor
+    attention: Tensor
+
+
+class SmallCnn(nn.Sequential):
+    width = 64
+
+    def __init__(self, side_px: int) -> None:
+        patch = side_px // 8
+        super().__init__(
+            nn.Conv2d(1, 16, patch, patch),
+            nn.ReLU(),
+            nn.Conv2d(16, 32, 2, 2),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(32 * 4 * 4, self.width),
+            nn.ReLU(),
+        )
+
+
+class FrozenBackbone(nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        try:
+            import timm
+        except ImportError:
+            raise InputError("--paper needs timm; install the workshop's `paper` extra") from None
+        self.cnn = timm.create_model(BACKBONES[name], pretrained=True, in_chans=1, num_classes=0)
+        self.cnn.requires_grad_(False)
+        # timm adds up the three colours' filters, where the paper takes their mean.
+        self.cnn.conv_stem.weight /= 3
+        self.width: int = self.cnn.head_hidden_size
+
+    def forward(self, frames: Tensor) -> Tensor:
+        features: Tensor = self.cnn.eval()(frames)
+        return features
+
+
+class SkeletonStream(nn.Module):
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, sample: Tensor, depth: bool) -> None:
+        """`sample` holds training clips, which set each feature's scale."""
+        super().__init__()
+        self.depth = depth
+        gain = 1 / sample.std((0, 1)).clamp(min=0.01)
+        if not depth:
+            gain[2 : 3 * SKELETON_VECTORS : 3] = 0
+        self.register_buffer("mean", sample.mean((0, 1)))
+        self.register_buffer("gain", gain)
+        self.of_frame = nn.Linear(2 * len(gain), WIDTH)
+        self.of_stride = nn.Linear(2 * len(gain), WIDTH)
+        self.mix = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
+
+    def extra_repr(self) -> str:
+        return f"depth={self.depth}"
+
+    def forward(self, skeleton: Tensor) -> Tensor:
+        now = ((skeleton - self.mean) * self.gain).clamp(-6, 6)
+        if self.training:
+            noise = 0.1 * torch.randn_like(now) + 0.15 * torch.randn_like(now[:, :1])
+            now = now + noise * (self.gain > 0)
+        usual = now.mean(1, keepdim=True)
+        change = now - usual
+        spread = ((change * change).mean(1, keepdim=True) + 1e-4).sqrt()
+        # Half a stride on, an even gait looks the same again.
+        half = now.shape[1] // 2
+        unevenness = now - torch.cat([now[:, half:], now[:, :half]], 1)
+        frame = self.of_frame(torch.cat([change, unevenness], -1))
+        features: Tensor = self.mix(frame + self.of_stride(torch.cat([usual, spread], -1)))
+        return features
+
+
+class Encoder(nn.Module):
+    """One vector for each frame."""
+
+    # Real masks differ from simulated ones more than landmarks do, so nothing may rest on them.
+    SILHOUETTE_DROPOUT = 0.4
+
+    def __init__(self, cnn: SmallCnn | FrozenBackbone, skeleton: SkeletonStream | None) -> None:
+        super().__init__()
+        self.cnn, self.skeleton = cnn, skeleton
+        self.width = WIDTH if skeleton else cnn.width
+        if skeleton:
+            self.join = nn.Linear(cnn.width + WIDTH, WIDTH)
+
+    def forward(self, silhouettes: Tensor, skeleton: Tensor | None) -> Tensor:
+        clips, frames, height, width = silhouettes.shape
+        seen: Tensor = self.cnn(silhouettes.reshape(-1, 1, height, width) / 255)
+        seen = seen.reshape(clips, frames, -1)
+        if not self.skeleton:
+            return seen
+        if self.training:
+            seen = seen * (torch.rand_like(seen[:, :1, :1]) > self.SILHOUETTE_DROPOUT)
+        return torch.tanh(self.join(torch.cat([seen, self.skeleton(skeleton)], -1)))
+
+
+class StagNet(nn.Module):
+    def __init__(
+        self, encoder: Encoder, classes: int, temporal: str, hidden: int = 256, layers: int = 3
+    ) -> None:
+        super().__init__()
+        self.encoder, self.hidden = encoder, hidden
+        self.directions = 1 if temporal == "lstm" else 2
+        self.lstm: nn.Module = nn.LSTM(
+            encoder.width, hidden, layers, batch_first=True, bidirectional=self.directions == 2
+        )
+        width = self.directions * hidden
+        self.score = nn.Linear(width, 1, bias=False) if temporal == "attention" else None
+        self.head = nn.Sequential(nn.Linear(width, 128), nn.ReLU())
+        self.classes = nn.Linear(128, classes)
+        self.severity = nn.Linear(128, 2)
+        self.side = nn.Linear(128, 3)
+
+    def forward(self, silhouettes: Tensor, skeleton: Tensor | None = None) -> Scores:
+        states, _ = self.lstm(self.encoder(silhouettes, skeleton))
+        if self.score:
+            attention = self.score(states).squeeze(-1).softmax(1)
+            context = (attention.unsqueeze(1) @ states).squeeze(1)
+        else:
+            attention = torch.ones_like(states[..., 0]) / states.shape[1]
+            # Each direction's last state: the backward one ends at the first frame.
+            ends = [states[:, -1, : self.hidden], states[:, 0, self.hidden :]]
+            context = torch.cat(ends[: self.directions], -1)
+        summary = self.head(context)
+        return Scores(self.classes(summary), self.severity(summary), self.side(summary), attention)

@@ -1,0 +1,207 @@
+//! `gaitd dataset`: network inputs for the training workshop.
+
+mod gait_it;
+mod list;
+mod recorded;
+mod simulated;
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use anyhow::{Context, Result};
+use indicatif::ProgressIterator;
+use serde::Serialize;
+
+use super::models::ModelArgs;
+use crate::assessment::{Assessment, Severity, Side, View};
+use crate::camera::{Orientation, VideoFile};
+use crate::model::pose::PoseNetwork;
+use crate::nets::dataset::Writer;
+use crate::nets::pattern::{self, Clip, Format, Sampling, Stride};
+use crate::pipeline::{Pipeline, Settings};
+use crate::pose::Pose;
+use crate::sim::Scene;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new folder for the dataset
+    #[arg(value_name = "OUT")]
+    folder: PathBuf,
+    #[command(subcommand)]
+    source: Source,
+    /// The side of a silhouette; the paper's is 224
+    #[arg(long, global = true, value_name = "PIXELS", default_value_t = 32, value_parser = clap::value_parser!(u16).range(16..=224))]
+    size: u16,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Source {
+    /// Simulated people, rendered and put through the whole pipeline; also measures the pose network's errors
+    Filmed(simulated::Seeds),
+    /// One stride each of simulated people, with those errors added to the truth; far quicker
+    Simulated {
+        #[command(flatten)]
+        seeds: simulated::Seeds,
+        /// The pose-errors.json of a filmed dataset
+        #[arg(long, value_name = "FILE")]
+        errors: PathBuf,
+    },
+    /// Labelled videos of one walker each
+    Videos {
+        /// With the columns file, subject and label, and perhaps severity and side
+        #[arg(value_name = "LIST.csv")]
+        list: PathBuf,
+    },
+    /// Labelled recordings of joint positions, played by the simulator's body
+    Recorded(recorded::Args),
+    /// The side-view silhouettes of GAIT-IT or GAIT-IST
+    #[command(visible_alias = "gait-ist")]
+    GaitIt {
+        /// The folder that holds a folder for each class
+        folder: PathBuf,
+    },
+}
+
+/// What is known about a walk.
+#[derive(Clone, Debug, Serialize)]
+struct Labels {
+    /// The file or the simulated condition that it came from.
+    source: String,
+    subject: String,
+    label: String,
+    severity: Option<Severity>,
+    side: Option<Affected>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Affected {
+    Both,
+    #[serde(untagged)]
+    One(Side),
+}
+
+struct Dataset {
+    format: Format,
+    writer: Writer,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let sampling = match args.source {
+        Source::GaitIt { .. } => Sampling::Sequence,
+        _ => Sampling::Strides,
+    };
+    // Called only once the input has been found sound, so that a mistake leaves no folder behind.
+    let create = || {
+        let format = Format::new(sampling, args.size.into());
+        let writer = Writer::create(&args.folder, pattern::NAME, format, &format.inputs())?;
+        Ok(Dataset { format, writer })
+    };
+    let dataset = match &args.source {
+        Source::Filmed(seeds) => {
+            simulated::filmed(seeds, Watcher::new(&args.models)?, create()?, &args.folder)?
+        }
+        Source::Simulated { seeds, errors } => {
+            simulated::spoiled(seeds, &simulated::read_errors(errors)?, create()?)?
+        }
+        Source::Videos { list } => {
+            videos(list::read(list)?, Watcher::new(&args.models)?, create()?)?
+        }
+        Source::Recorded(recorded) => recorded.play(&args.models, create)?,
+        Source::GaitIt { folder } => gait_it::read(gait_it::find(folder)?, create()?)?,
+    };
+    tracing::info!("wrote {} walks to {}", dataset.writer.finish()?, args.folder.display());
+    Ok(())
+}
+
+fn videos(
+    list: Vec<(PathBuf, Labels)>,
+    mut watcher: Watcher,
+    mut dataset: Dataset,
+) -> Result<Dataset> {
+    for (path, labels) in list.iter().progress() {
+        let walks = watcher.walks_in_video(path)?;
+        if walks.is_empty() {
+            tracing::warn!("no walk was found in {}", path.display());
+        }
+        dataset.add_seen(labels, &walks)?;
+    }
+    Ok(dataset)
+}
+
+impl Dataset {
+    fn add_seen(&mut self, labels: &Labels, walks: &[SeenWalk]) -> Result<()> {
+        walks.iter().try_for_each(|(walk, poses)| {
+            self.add(labels, walk.view, poses, &Stride::all_in(&walk.events))
+        })
+    }
+
+    fn add(
+        &mut self,
+        labels: &Labels,
+        view: View,
+        poses: &[Pose],
+        strides: &[Stride],
+    ) -> Result<()> {
+        let walk = self.format.clips(poses, strides).unwrap_or_default();
+        let side = labels.side.map(|side| match side {
+            Affected::One(side) => Affected::One(walk.seen(side)),
+            both => both,
+        });
+        self.add_clips(&Labels { side, ..labels.clone() }, view, &walk.clips)
+    }
+
+    fn add_clips(&mut self, labels: &Labels, view: View, clips: &[Clip]) -> Result<()> {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            #[serde(flatten)]
+            labels: &'a Labels,
+            view: View,
+        }
+        self.writer.add(Line { labels, view }, &clips.iter().map(Clip::bytes).collect::<Vec<_>>())
+    }
+}
+
+/// With all that the pipeline held of the walker.
+type SeenWalk = (Assessment, Vec<Pose>);
+
+/// The unit's own pipeline, with the place of the networks taken by a collector.
+struct Watcher {
+    pipeline: Pipeline,
+    walks: mpsc::Receiver<SeenWalk>,
+}
+
+impl Watcher {
+    fn new(models: &ModelArgs) -> Result<Self> {
+        let (collector, walks) = mpsc::channel();
+        let pipeline = Pipeline::new(PoseNetwork::load(&models.options())?, Settings::default())?;
+        let pipeline = pipeline.with_reader(Box::new(move |walk, poses| {
+            collector
+                .send((walk.clone(), poses.to_vec()))
+                .expect("the watcher outlives its pipeline");
+        }));
+        Ok(Self { pipeline, walks })
+    }
+
+    fn walks_in_video(&mut self, path: &Path) -> Result<Vec<SeenWalk>> {
+        let mut video = VideoFile::open(path, Orientation::default())?;
+        while let Some(frame) = video.next_frame()? {
+            self.pipeline
+                .push(frame)
+                .with_context(|| format!("cannot analyse {}", path.display()))?;
+        }
+        Ok(self.finish())
+    }
+
+    fn walks_in_scene(&mut self, scene: &Scene) -> Result<Vec<SeenWalk>> {
+        scene.frames().try_for_each(|frame| self.pipeline.push(&frame).map(drop))?;
+        Ok(self.finish())
+    }
+
+    fn finish(&mut self) -> Vec<SeenWalk> {
+        self.pipeline.finish();
+        self.walks.try_iter().collect()
+    }
+}

@@ -1,0 +1,7 @@
+//! The networks trained in `models/`: their inputs, and what their outputs mean.
+//!
+//! Inputs are made only here, for training and on the unit alike, so the two cannot drift apart.
+
+pub mod dataset;
+pub mod pattern;
+pub mod picture;

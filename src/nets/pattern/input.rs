@@ -1,0 +1,193 @@
+//! Cuts a walk into the clips of 32 frames that STAG-Net reads.
+
+use serde::{Deserialize, Serialize};
+
+use super::skeleton::{self, Figure};
+use crate::assessment::{Doubt, Event, EventKind};
+use crate::nets::dataset::Input;
+use crate::nets::picture::{Mask, Square};
+use crate::pose::{Joint, Pose, Side};
+
+pub const FRAMES: usize = 32;
+/// Raise it whenever a clip's numbers change their meaning: older models are then refused.
+const VERSION: u32 = 1;
+/// The picture's side, in lengths of a leg and the trunk together.
+const PICTURE_SIZES: f32 = 1.6;
+/// A leg and the trunk of someone 50 px tall.
+const SMALLEST_SIZE_PX: f32 = 38.0;
+/// A longer gap between poses, as a share of the stride, could hide a swing.
+const LONGEST_GAP: f64 = 0.25;
+/// The share of a stride's poses that must have head and feet inside the picture.
+const LEAST_WHOLE: f64 = 0.7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Format {
+    pub version: u32,
+    pub sampling: Sampling,
+    pub side_px: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sampling {
+    /// A clip for each gait cycle, with silhouettes and skeleton.
+    Strides,
+    /// The paper's, for data without landmarks: one clip for the walk, of silhouettes alone.
+    Sequence,
+}
+
+/// From a foot's initial contact to its next.
+#[derive(Clone, Copy, Debug)]
+pub struct Stride {
+    pub side: Side,
+    pub start_s: f64,
+    pub end_s: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clip {
+    pub silhouettes: Vec<u8>,
+    /// Empty for [`Sampling::Sequence`].
+    pub skeleton: Vec<f32>,
+    /// The walker's own foot that lands in the first frame, where clips are strides.
+    pub begins_with: Option<Side>,
+}
+
+/// One walk. Whoever walks to the left is mirrored, so the network knows one direction only.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clips {
+    pub clips: Vec<Clip>,
+    pub mirrored: bool,
+}
+
+impl Clip {
+    /// The reverse of [`Self::bytes`].
+    pub fn from_bytes(inputs: Vec<Vec<u8>>) -> Self {
+        let mut inputs = inputs.into_iter();
+        let [silhouettes, skeleton] = [(); 2].map(|()| inputs.next().unwrap_or_default());
+        let skeleton = skeleton.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        Self { silhouettes, skeleton: skeleton.collect(), begins_with: None }
+    }
+
+    /// Of each of [`Format::inputs`].
+    pub fn bytes(&self) -> Vec<&[u8]> {
+        let inputs = [&self.silhouettes[..], bytemuck::cast_slice(&self.skeleton)];
+        inputs.into_iter().filter(|bytes| !bytes.is_empty()).collect()
+    }
+}
+
+impl Clips {
+    /// Turns the walker's side into the side that the network sees, and back.
+    pub fn seen(&self, side: Side) -> Side {
+        if self.mirrored { side.other() } else { side }
+    }
+}
+
+impl Stride {
+    /// They overlap: one begins at each contact.
+    pub fn all_in(events: &[Event]) -> Vec<Self> {
+        let contacts: Vec<_> =
+            events.iter().filter(|it| it.kind == EventKind::InitialContact).collect();
+        let alternating =
+            contacts.array_windows().filter(|[a, b, c]| a.side != b.side && a.side == c.side);
+        alternating
+            .map(|[a, _, c]| Self { side: a.side, start_s: a.time_s, end_s: c.time_s })
+            .collect()
+    }
+
+    /// Its poses and one more at each end, if the walker was seen well enough throughout.
+    fn poses_in<'a>(&self, poses: &'a [Pose]) -> Option<&'a [Pose]> {
+        let first = poses.partition_point(|pose| pose.time_s <= self.start_s).saturating_sub(1);
+        let last = poses.partition_point(|pose| pose.time_s < self.end_s);
+        let poses = poses.get(first..poses.len().min(last + 1))?;
+        let times: Vec<f64> =
+            poses.iter().map(|pose| pose.time_s.clamp(self.start_s, self.end_s)).collect();
+        let times = [&[self.start_s], &times[..], &[self.end_s]].concat();
+        let longest_s = LONGEST_GAP * (self.end_s - self.start_s);
+        // Outside the picture visibility is exactly zero; a limb behind the other has a little.
+        let is_whole = |pose: &&Pose| {
+            let is_inside =
+                |joint| Side::BOTH.iter().all(|&side| pose.joint(joint, side).visibility > 0.0);
+            is_inside(Joint::Ankle) && is_inside(Joint::Shoulder)
+        };
+        let is_clear = poses.len() > 1
+            && times.array_windows().all(|[a, b]| b - a <= longest_s)
+            && poses.iter().filter(is_whole).count() as f64 >= LEAST_WHOLE * poses.len() as f64;
+        is_clear.then_some(poses)
+    }
+}
+
+impl Format {
+    pub fn new(sampling: Sampling, side_px: usize) -> Self {
+        Self { version: VERSION, sampling, side_px }
+    }
+
+    pub fn inputs(&self) -> Vec<Input> {
+        let shape = vec![FRAMES, self.side_px, self.side_px];
+        let silhouettes = Input { name: "silhouettes", dtype: "uint8", shape };
+        let shape = vec![FRAMES, skeleton::FEATURES];
+        let skeleton = Input { name: "skeleton", dtype: "float32", shape };
+        match self.sampling {
+            Sampling::Strides => vec![silhouettes, skeleton],
+            Sampling::Sequence => vec![silhouettes],
+        }
+    }
+
+    /// `poses` are one person's, in order of time, and may go on before and after the strides.
+    pub fn clips(&self, poses: &[Pose], strides: &[Stride]) -> Result<Clips, Doubt> {
+        let clear = strides.iter().filter_map(|stride| Some((stride, stride.poses_in(poses)?)));
+        let mut figures: Vec<_> =
+            clear.map(|(stride, poses)| (stride, Figure::new(poses))).collect();
+        let too_small =
+            figures.extract_if(.., |(_, it)| it.mean_size_px() < SMALLEST_SIZE_PX).count();
+        let (Some((first, _)), Some((last, _))) = (figures.first(), figures.last()) else {
+            return Err(if too_small > 0 { Doubt::TooSmall } else { Doubt::NoClearStride });
+        };
+        if self.sampling == Sampling::Sequence {
+            let within =
+                poses.iter().filter(|pose| (first.start_s..=last.end_s).contains(&pose.time_s));
+            let masks: Vec<_> = within.map(|pose| pose.silhouette.clone()).collect();
+            return self.sequence(&masks).ok_or(Doubt::NoClearStride);
+        }
+        let mirrored = figures.iter().map(|(_, figure)| figure.rightward()).sum::<f32>() < 0.0;
+        let clips = figures.iter().map(|(stride, figure)| self.stride(stride, figure, mirrored));
+        Ok(Clips { clips: clips.collect(), mirrored })
+    }
+
+    fn stride(&self, stride: &Stride, figure: &Figure, mirrored: bool) -> Clip {
+        let mut silhouettes = Vec::with_capacity(FRAMES * self.side_px * self.side_px);
+        let mut skeleton = Vec::with_capacity(FRAMES * skeleton::FEATURES);
+        for frame in 0..FRAMES {
+            let phase = frame as f64 / FRAMES as f64;
+            let time_s = stride.start_s + phase * (stride.end_s - stride.start_s);
+            let pose = figure.nearest(time_s);
+            let mask = &pose.silhouette;
+            let square = Square {
+                centre: ((pose.middle(Joint::Hip) - mask.origin) / mask.cell_px).into(),
+                side: PICTURE_SIZES * figure.size_px(time_s) / mask.cell_px,
+            };
+            square.shrink(mask, self.side_px, mirrored, &mut silhouettes);
+            skeleton.extend(figure.features(stride, time_s, mirrored));
+        }
+        Clip { silhouettes, skeleton, begins_with: Some(stride.side) }
+    }
+
+    /// As in the paper: one frame from each of 32 equal parts, or a short walk repeated. Empty
+    /// masks are left out.
+    pub fn sequence(&self, masks: &[impl Mask]) -> Option<Clips> {
+        let shown: Vec<_> =
+            masks.iter().filter_map(|mask| Some((mask, Square::around(mask)?))).collect();
+        let mut silhouettes = Vec::new();
+        for frame in 0..FRAMES {
+            let index = match shown.len() {
+                0 => return None,
+                count @ ..FRAMES => frame % count,
+                count => (2 * frame + 1) * count / (2 * FRAMES),
+            };
+            let (mask, square) = shown[index];
+            square.shrink(mask, self.side_px, false, &mut silhouettes);
+        }
+        let clip = Clip { silhouettes, skeleton: Vec::new(), begins_with: None };
+        Some(Clips { clips: vec![clip], mirrored: false })
+    }
+}
