@@ -91,15 +91,19 @@ impl Int8 {
     pub fn heaviest_group<T: Copy + Into<f32>>(row: &[T]) -> f32 {
         let (whole, rest) = row.as_chunks::<OCTET>();
         let last = std::array::from_fn(|at| rest.get(at).map_or(0.0, |&weight| weight.into()));
-        let octets = whole.iter().map(|octet| octet.map(Into::into)).chain([last]);
-        // Twice the heavier side is the sum of magnitudes plus the magnitude of the sum.
-        let twice = |octet: [f32; OCTET]| {
-            GROUPS.map(|group| {
-                let [a, b, c, d] = group.map(|at| octet[at]);
-                (a.abs() + b.abs()) + (c.abs() + d.abs()) + ((a + b) + (c + d)).abs()
-            })
+        // Plain comparisons, unlike `max`, become single vector instructions.
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
+        let mut most = [0.0; 4];
+        let mut weigh = |octet: [f32; OCTET]| {
+            for (at, most) in most.iter_mut().enumerate() {
+                let (group, sign) = (GROUPS[at % 2], if at < 2 { 1.0 } else { -1.0 });
+                let part = |member: usize| larger(sign * octet[group[member]], 0.0);
+                *most = larger(*most, (part(0) + part(2)) + (part(1) + part(3)));
+            }
         };
-        octets.map(twice).fold(0.0, |most, [a, b]| a.max(b).max(most)) / 2.0
+        whole.iter().for_each(|octet| weigh(std::array::from_fn(|at| octet[at].into())));
+        weigh(last);
+        most.into_iter().fold(0.0, larger)
     }
 
     /// Counts `floats` in steps of `scale`.
