@@ -39,8 +39,8 @@ pub enum Reason {
     CameraMoved = 9,
     #[strum(to_string = "the walker does not fit the floor marks")]
     OffTheFloor = 10,
-    #[strum(to_string = "too few frames a second")]
-    FrameRate = 11,
+    #[strum(to_string = "nobody steps at that pace: the video is slowed or sped up")]
+    WrongClock = 11,
 }
 
 impl Serialize for Reason {

@@ -5,12 +5,13 @@ use nalgebra::Point2;
 use super::angles::{self, Angles};
 use super::ground::Ground;
 use super::lengths::{self, Trail};
+use super::moment::Moment;
 use super::pass::{Lens, Pass, passes};
 use super::profile::Profile;
 use super::sheet::Sheet;
 use super::signal::median;
 use super::walk::{Walk, walks};
-use super::{Camera, landing, moment, posture, rhythm, sides, swings, times};
+use super::{Camera, landing, moment, posture, rhythm, sides, swings, tempo, times};
 use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
 use crate::pose::{Joint, Pose};
 
@@ -18,6 +19,10 @@ use crate::pose::{Joint, Pose};
 const USUAL_FOCAL: f64 = 1.35;
 /// At fewer frames a second than 9, a swing is three frames, and its shape is lost.
 const LONGEST_FRAME_S: f64 = 0.11;
+
+/// Someone who covers this many heights with feet trusted this little is reported as not measured.
+const MIN_HIDDEN_TRAVEL: f64 = 1.5;
+const HIDDEN_FEET_TRUST: f64 = 0.2;
 
 /// What is known apart from the poses.
 #[derive(Clone, Debug)]
@@ -35,26 +40,51 @@ pub fn findings(poses: &[Pose], setting: &Setting) -> Vec<Finding> {
     let centre = Point2::from(setting.image_size.map(|side| side as f64 / 2.0));
     let focal_px =
         setting.camera.as_ref().map_or(USUAL_FOCAL * centre.coords.norm(), Camera::focal_px);
-    let mut findings = Vec::new();
-    for mut pass in passes(moment::moments(poses, setting.image_size), Lens { centre, focal_px }) {
-        sides::settle(&mut pass);
-        findings.extend(findings_in(&pass, setting));
+    let lens = Lens { centre, focal_px };
+    let in_passes = |moments: Vec<Moment>, longest_frame_s: f64| -> Vec<Finding> {
+        let of_pass = |mut pass: Pass| {
+            sides::settle(&mut pass);
+            findings_in(&pass, setting, longest_frame_s)
+        };
+        passes(moments, lens).into_iter().flat_map(of_pass).collect()
+    };
+    let moments_of = |poses: &[Pose]| moment::moments(poses, setting.image_size);
+    let moments = moments_of(poses);
+    let mut findings = tempo::time_lapse_walks(poses, &moments, &lens, |slowed| {
+        in_passes(moments_of(slowed), f64::MAX)
+    });
+    if findings.is_empty() {
+        findings = in_passes(moments, LONGEST_FRAME_S);
     }
     findings.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
     findings
 }
 
-fn findings_in(pass: &Pass, setting: &Setting) -> Vec<Finding> {
+fn findings_in(pass: &Pass, setting: &Setting, longest_frame_s: f64) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for beats in rhythm::bouts(pass, Joint::Ankle).iter().filter(|beats| beats.len() >= 2) {
+    for beats in rhythm::bouts(pass, &moment::FOOT).iter().filter(|beats| beats.len() >= 2) {
         let mut swings = swings::fit(pass, beats);
         landing::sharpen(pass, &mut swings);
-        findings.extend(walks(pass, &swings).iter().map(|walk| finding(walk, setting)));
+        findings.extend(
+            walks(pass, &swings).iter().map(|walk| finding(walk, setting, longest_frame_s)),
+        );
+    }
+    if findings.is_empty() {
+        findings.extend(passed_with_hidden_feet(pass).map(Finding::Refusal));
     }
     findings
 }
 
-fn finding(walk: &Walk, setting: &Setting) -> Finding {
+fn passed_with_hidden_feet(pass: &Pass) -> Option<Refusal> {
+    let trust = median(pass.moments.iter().map(|moment| moment.pair_trust(Joint::Ankle)))?;
+    (trust < HIDDEN_FEET_TRUST && pass.travel() > MIN_HIDDEN_TRAVEL).then_some(Refusal {
+        start_s: rounded(pass.moments.first()?.time_s, 3),
+        end_s: rounded(pass.moments.last()?.time_s, 3),
+        refused: "the feet are hidden",
+    })
+}
+
+fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
     let events: heapless::Vec<Event, _> = walk
         .events()
         .into_iter()
@@ -63,7 +93,7 @@ fn finding(walk: &Walk, setting: &Setting) -> Finding {
     let (start_s, end_s) = (events[0].time_s, events[events.len() - 1].time_s);
     let frame_s = median(walk.moments().windows(2).map(|pair| pair[1].time_s - pair[0].time_s));
     let too_few_frames = frame_s
-        .is_none_or(|frame_s| frame_s > LONGEST_FRAME_S)
+        .is_none_or(|frame_s| frame_s > longest_frame_s)
         .then_some("too few frames a second");
     if let Some(refused) = too_few_frames.or_else(|| walk.refusal()) {
         return Finding::Refusal(Refusal { start_s, end_s, refused });
@@ -83,18 +113,18 @@ fn finding(walk: &Walk, setting: &Setting) -> Finding {
     };
     let steps: heapless::Vec<Step, _> = walk.contacts().filter_map(step).collect();
     let stride_s = 2.0 * median(steps.iter().map(|step| step.time_s)).unwrap_or(0.0);
-    let profile = Profile::of(walk, &ground, stride_s);
+    let profile =
+        Profile::of(walk, &ground, stride_s).and_then(|it| walk.shows_feet().map(|()| it));
     let profile = profile.as_ref().map_err(|reason| *reason);
     let angles = profile.map(|profile| Angles::of(walk, profile));
 
     let mut sheet = Sheet::default();
-    times::step_rhythm(&steps, &mut sheet);
-    times::phases(walk, &steps, Ok(()), &mut sheet);
+    times::measure(walk, ground.view, &steps, &mut sheet);
     lengths::measure(&trail, &steps, &mut sheet);
     posture::measure(walk, &ground, profile, &mut sheet);
     let curves_deg = angles::measure(walk, &angles, &mut sheet);
     sheet.withhold_the_rest(Reason::TooFewStrides);
-    Finding::Walk(Box::new(Assessment {
+    let mut assessment = Assessment {
         id: WalkId::new_v4(),
         start_s,
         end_s,
@@ -106,5 +136,7 @@ fn finding(walk: &Walk, setting: &Setting) -> Finding {
         curves_deg,
         pattern: None,
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
-    }))
+    };
+    tempo::withhold_if_clock_is_wrong(walk, &mut assessment);
+    Finding::Walk(Box::new(assessment))
 }

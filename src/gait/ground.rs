@@ -9,7 +9,7 @@ use super::Setting;
 use super::camera::Camera;
 use super::moment::Moment;
 use super::pass::view_of;
-use super::signal::{median, spread, weighted_mean};
+use super::signal::{median, spread, tolerant_weight, weighted_mean};
 use super::walk::{Footprint, Walk};
 use crate::assessment::{Reason, View};
 use crate::pose::{Joint, Side};
@@ -25,6 +25,9 @@ const PLAUSIBLE_HEIGHT_M: std::ops::Range<f64> = 0.6..2.3;
 const MAX_PAN: f64 = 0.006;
 /// Floor marks fix a footprint only if the camera looks down on it by at least this sine.
 const MIN_DEPRESSION: f64 = 0.06;
+
+/// Toes this much further from their ankle than usual are half believed.
+const FOOT_LENGTH_TOLERANCE_M: f64 = 0.1;
 
 /// Where metres come from.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,25 +71,27 @@ impl Ground {
 
     fn on_marked_floor(walk: &Walk, camera: &Camera) -> Result<Self, Reason> {
         let (footprints, shift_px) = (walk.footprints(), walk.moments()[0].scene_shift_px);
-        let place = |foot: &Footprint, height_m: f64| {
-            let pixel = foot.print.pixels[0] + shift_px;
+        let place = |foot: &Footprint, point: usize, height_m: f64| {
+            let pixel = foot.print.pixels[point] + shift_px;
             camera
-                .point_at_height(pixel, PLANTED_HEIGHTS[0] * height_m)
+                .point_at_height(pixel, PLANTED_HEIGHTS[point] * height_m)
                 .filter(|_| -camera.ray(pixel).z > MIN_DEPRESSION)
         };
         let height_over = |foot: &Footprint| {
             let ear = camera.ray(walk.pass.nearest(foot.passed_s?).middle(Joint::Ear));
-            let distance_m = (place(foot, USUAL_HEIGHT_M)? - camera.position()).xy().norm();
+            let distance_m = (place(foot, 0, USUAL_HEIGHT_M)? - camera.position()).xy().norm();
             Some(camera.position().z + ear.z * distance_m / ear.xy().norm() + EAR_TO_CROWN_M)
         };
         let height_m = median(footprints.iter().filter_map(height_over))
             .filter(|height_m| PLAUSIBLE_HEIGHT_M.contains(height_m));
         let height_m = height_m.ok_or(Reason::OffTheFloor)?;
-        let prints = footprints
-            .iter()
-            .map(|foot| place(foot, height_m))
-            .collect::<Option<Vec<_>>>()
-            .ok_or(Reason::OffTheFloor)?;
+        let [ankles, toes] = [0, 2].map(|point| {
+            footprints.iter().map(|foot| place(foot, point, height_m)).collect::<Option<Vec<_>>>()
+        });
+        let mut prints = ankles.ok_or(Reason::OffTheFloor)?;
+        if let Some(toes) = toes.filter(|_| walk.view() != View::Back) {
+            stand_on_toes(&mut prints, &toes, &footprints, camera.position());
+        }
 
         let mut ground = Self::along(camera.clone(), prints, walk, height_m);
         let sight = (ground.origin - camera.position()).xy().normalize();
@@ -153,14 +158,13 @@ impl Ground {
                 / weights.iter().sum::<f64>(),
         );
         let left = camera.left_of(forward.xy().normalize()).push(0.0);
-        let moments = walk.moments();
         Self {
             camera,
             scale: Err(Reason::NoScale),
-            view: walk.pass.view_at(moments[moments.len() / 2].time_s),
+            view: walk.view(),
             height_m,
             prints,
-            start_shift_px: moments[0].scene_shift_px,
+            start_shift_px: walk.moments()[0].scene_shift_px,
             origin,
             forward,
             left,
@@ -218,6 +222,29 @@ impl Ground {
             .windows(2)
             .map(bone_m)
             .sum()
+    }
+}
+
+/// The toes are on the floor even when the heels are not, so their strides give the scale. They are
+/// also a second reading of where along the walk each foot stood.
+fn stand_on_toes(
+    ankles: &mut [Point3<f64>],
+    toes: &[Point3<f64>],
+    feet: &[Footprint],
+    eye: Point3<f64>,
+) {
+    let seen = || (2..feet.len()).filter(|&end| feet[end].is_seen() && feet[end - 2].is_seen());
+    let stride = |prints: &[Point3<f64>], end: usize| prints[end] - prints[end - 2];
+    let scales = seen().map(|end| stride(toes, end).norm() / stride(ankles, end).norm());
+    let Some(scale) = median(scales) else { return };
+    let forward = seen().map(|end| stride(ankles, end)).sum::<Vector3<f64>>().normalize();
+    ankles.iter_mut().for_each(|ankle| *ankle = eye + (*ankle - eye) * scale);
+    let feet_m: Vec<f64> =
+        toes.iter().zip(&*ankles).map(|(toe, ankle)| (toe - ankle).dot(&forward)).collect();
+    let usual_m = median(feet_m.iter().copied()).unwrap_or(0.0);
+    for (ankle, foot_m) in ankles.iter_mut().zip(feet_m) {
+        let excess_m = foot_m - usual_m;
+        *ankle += forward * (0.5 * excess_m * tolerant_weight(excess_m / FOOT_LENGTH_TOLERANCE_M));
     }
 }
 

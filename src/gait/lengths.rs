@@ -3,21 +3,23 @@
 use nalgebra::Vector3;
 
 use super::ground::{Ground, Scale};
-use super::sheet::{ByLeg, Sheet};
-use super::signal::{mean, quantile};
+use super::sheet::{ByLeg, Sheet, symmetry_pct, tells_legs_apart};
+use super::signal::{quantile, weighted_mean};
 use super::walk::{Footprint, Walk};
 use crate::assessment::{Measure, Reason, Step, View};
 use crate::pose::Side;
 
-/// A footprint seen for less time than this is only a guess.
-const MIN_SEEN_S: f64 = 0.06;
+/// A footprint seen for less time, as at the picture's edge, counts for less toward the speed.
+const WELL_SEEN_S: f64 = 0.2;
+const MIN_WEIGHT: f64 = 0.03;
 /// Steady strides are within this share of the walk's usual speed, and there are this many in a row.
 const STEADY_WITHIN: f64 = 0.07;
 const MIN_STEADY_STRIDES: usize = 3;
-/// Standard deviations: of a footprint's place in heights, as seen in the picture; of its ankle's
-/// height; and of the scale that a walker's height gives.
-const PRINT_ERROR: f64 = 0.01;
-const ANKLE_HEIGHT_ERROR_M: f64 = 0.01;
+/// Standard deviations: of a footprint's place in heights, as seen in the picture; of its landmarks'
+/// height above the floor; and of the scale that floor marks, or a walker's height, give.
+const PRINT_ERROR: f64 = 0.007;
+const FOOT_HEIGHT_ERROR_M: f64 = 0.007;
+const MARKS_SCALE_ERROR: f64 = 0.007;
 const HEIGHT_SCALE_ERROR: f64 = 0.035;
 /// Standard deviations that hold nine values in ten.
 const NINE_IN_TEN: f64 = 1.645;
@@ -35,12 +37,11 @@ pub struct Trail<'a> {
 impl<'a> Trail<'a> {
     pub fn of(walk: &Walk, ground: &'a Ground) -> Result<Self, Reason> {
         let (scale, footprints, prints) = (ground.scale?, walk.footprints(), &ground.prints);
+        walk.shows_feet()?;
         let (mut along_m, mut leftward_m) = (vec![0.0], vec![0.0]);
         for index in 1..prints.len() {
             let nearby = index.saturating_sub(2).max(2)..(index + 4).min(prints.len());
-            let is_seen = |end: &usize| {
-                footprints[*end].print.seen_s.min(footprints[end - 2].print.seen_s) >= MIN_SEEN_S
-            };
+            let is_seen = |end: &usize| footprints[*end].is_seen() && footprints[end - 2].is_seen();
             let strides = nearby.filter(is_seen).map(|end| prints[end] - prints[end - 2]);
             let forward =
                 strides.sum::<Vector3<f64>>().try_normalize(1e-6).unwrap_or(ground.forward);
@@ -52,7 +53,7 @@ impl<'a> Trail<'a> {
     }
 
     fn is_seen(&self, index: usize) -> bool {
-        self.footprints[index].print.seen_s >= MIN_SEEN_S
+        self.footprints[index].is_seen()
     }
 
     /// Of the step that ends with this swing.
@@ -81,6 +82,9 @@ impl<'a> Trail<'a> {
                 index,
                 time_s: foot.passed_s.filter(|_| self.is_seen(index))?,
                 along_m: self.along_m[index],
+                weight: (foot.clarity * (foot.print.seen_s / WELL_SEEN_S).min(1.0))
+                    .powi(2)
+                    .max(MIN_WEIGHT),
             })
         };
         self.footprints.iter().enumerate().filter_map(passing).collect()
@@ -90,16 +94,16 @@ impl<'a> Trail<'a> {
     fn uncertainty_m_s(&self, passings: &[Passing], speed_m_s: f64) -> f64 {
         let camera = self.ground.camera();
         let scale_error = match self.scale {
-            Scale::FloorMarks => ANKLE_HEIGHT_ERROR_M / camera.position().z,
+            Scale::FloorMarks => {
+                (FOOT_HEIGHT_ERROR_M / camera.position().z).hypot(MARKS_SCALE_ERROR)
+            }
             Scale::Height => HEIGHT_SCALE_ERROR,
         };
         // The floor is foreshortened along the line of sight, which stretches errors in that direction.
         let sight =
             (self.ground.prints[self.ground.prints.len() / 2] - camera.position()).normalize();
         let stretch = (sight.dot(&self.ground.forward) / sight.z.abs().max(0.1)).hypot(1.0);
-        let middle_s = mean(passings.iter().map(|passing| passing.time_s)).unwrap_or(0.0);
-        let leverage_s =
-            passings.iter().map(|passing| (passing.time_s - middle_s).powi(2)).sum::<f64>().sqrt();
+        let leverage_s = moments(passings).1.sqrt();
         NINE_IN_TEN
             * (scale_error * speed_m_s)
                 .hypot(PRINT_ERROR * self.ground.height_m * stretch / leverage_s)
@@ -110,19 +114,25 @@ struct Passing {
     index: usize,
     time_s: f64,
     along_m: f64,
+    weight: f64,
 }
 
-/// The slope of distance over time, fitted with an offset for each foot so that a limp does not tilt it.
-fn speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
+/// The covariance of time with distance, and the variance of time. Each foot has a middle of its
+/// own, so that a limp does not tilt the line.
+fn moments(passings: &[Passing]) -> (f64, f64) {
     let (mut covariance, mut variance) = (0.0, 0.0);
     for foot in 0..2 {
         let own = || passings.iter().filter(|passing| passing.index % 2 == foot);
-        let middle_s = mean(own().map(|passing| passing.time_s)).unwrap_or(0.0);
-        covariance +=
-            own().map(|passing| (passing.time_s - middle_s) * passing.along_m).sum::<f64>();
-        variance += own().map(|passing| (passing.time_s - middle_s).powi(2)).sum::<f64>();
+        let middle_s = weighted_mean(own().map(|it| (it.time_s, it.weight))).unwrap_or(0.0);
+        covariance += own().map(|it| it.weight * (it.time_s - middle_s) * it.along_m).sum::<f64>();
+        variance += own().map(|it| it.weight * (it.time_s - middle_s).powi(2)).sum::<f64>();
     }
-    if variance > 0.0 { Ok(covariance / variance) } else { Err(Reason::TooFewStrides) }
+    (covariance, variance)
+}
+
+fn speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
+    let (covariance, variance) = moments(passings);
+    if variance > 1e-6 { Ok(covariance / variance) } else { Err(Reason::TooFewStrides) }
 }
 
 /// Over the longest run of strides near the usual speed, which leaves out starting and stopping.
@@ -144,11 +154,15 @@ fn steady_speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
 
 pub fn measure(trail: &Result<Trail, Reason>, steps: &[Step], sheet: &mut Sheet) {
     let trail = trail.as_ref().map_err(|reason| *reason);
-    let step_m =
-        trail.and(ByLeg::of(steps.iter().filter_map(|step| Some((step.side, step.length_m?)))));
+    let lengths_m: Vec<_> =
+        steps.iter().filter_map(|step| Some((step.side, step.length_m?))).collect();
+    let step_m = trail.and(ByLeg::of(lengths_m.iter().copied()));
     sheet.put(Measure::StepLength, step_m.map(ByLeg::mean));
     sheet.put(Measure::StrideLength, step_m.map(|step_m| 2.0 * step_m.mean()));
-    sheet.put(Measure::StepLengthSymmetry, step_m.map(ByLeg::symmetry_pct));
+    sheet.put(
+        Measure::StepLengthSymmetry,
+        trail.and_then(|trail| tells_legs_apart(trail.ground.view)).and(symmetry_pct(&lengths_m)),
+    );
     sheet.put(Measure::StepWidth, trail.and_then(Trail::step_width_m));
 
     let passings = trail.map(Trail::passings).unwrap_or_default();

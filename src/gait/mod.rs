@@ -22,6 +22,7 @@ mod sides;
 mod signal;
 mod swing;
 mod swings;
+mod tempo;
 pub mod timed;
 mod times;
 mod walk;

@@ -18,6 +18,9 @@ const MAX_GAP_S: f64 = 0.45;
 const MIN_PASS_S: f64 = 0.9;
 /// Long enough to even out the trunk's twist within a stride.
 const AXIS_SMOOTHING_S: f64 = 0.3;
+/// From this pace on, the line of travel shows that axis this much better than the network does.
+const BRISK_HEIGHTS_PER_S: f64 = 0.6;
+const TRAVEL_WEIGHT: f64 = 2.0;
 /// The range of directions within one pass, and how far its ends may point from its middle.
 const MAX_BEND_RAD: f64 = 55.0 * PI / 180.0;
 const MAX_END_BEND_RAD: f64 = 32.0 * PI / 180.0;
@@ -60,14 +63,21 @@ impl Pass {
         self.lens.sight_to_axis(moment).inverse() * self.heading
     }
 
+    /// Of the hips along the heading, in heights.
+    pub fn travel(&self) -> f64 {
+        let progress = |pair: &[Moment]| {
+            self.lens.travel(place(&pair[0]), place(&pair[1])).dot(&self.heading_at(&pair[0]))
+        };
+        self.moments.windows(2).map(progress).sum()
+    }
+
     pub fn between(&self, from_s: f64, to_s: f64) -> &[Moment] {
         let later = &self.moments[self.moments.partition_point(|moment| moment.time_s < from_s)..];
         &later[..later.partition_point(|moment| moment.time_s <= to_s)]
     }
 
     pub fn nearest(&self, time_s: f64) -> &Moment {
-        let after = self.moments.partition_point(|moment| moment.time_s < time_s);
-        &self.moments[after.min(self.moments.len() - 1)]
+        nearest(&self.moments, time_s)
     }
 
     /// The view, as far as the trunk's axis tells it.
@@ -107,28 +117,47 @@ pub fn passes(mut moments: Vec<Moment>, lens: Lens) -> Vec<Pass> {
                 lens,
                 heading: Vector2::new(axis_rad.cos(), axis_rad.sin()),
             };
-            let place = |moment: &Moment| {
-                (moment.middle(Joint::Hip) - moment.scene_shift_px, moment.size_px)
-            };
-            let progress = |pair: &[Moment]| {
-                lens.travel(place(&pair[0]), place(&pair[1])).dot(&pass.heading_at(&pair[0]))
-            };
-            pass.heading *= moments.windows(2).map(progress).sum::<f64>().signum();
+
+            pass.heading *= pass.travel().signum();
             passes.push(pass);
         }
     }
     passes
 }
 
+fn place(moment: &Moment) -> (Point2<f64>, f64) {
+    (moment.middle(Joint::Hip) - moment.scene_shift_px, moment.size_px)
+}
+
+/// Of the hips around a time, in heights a second: to the right of the line of sight, and along it.
+pub fn velocity(moments: &[Moment], time_s: f64, lens: &Lens) -> Vector2<f64> {
+    let [from, to] =
+        [-AXIS_SMOOTHING_S, AXIS_SMOOTHING_S].map(|by_s| nearest(moments, time_s + by_s));
+    lens.travel(place(from), place(to)) / (to.time_s - from.time_s).max(AXIS_SMOOTHING_S)
+}
+
+fn nearest(moments: &[Moment], time_s: f64) -> &Moment {
+    &moments[moments.partition_point(|moment| moment.time_s < time_s).min(moments.len() - 1)]
+}
+
 /// The direction of the trunk's front-to-back axis, without jumps. Half a turn looks like none.
 fn trunk_axes_rad(moments: &[Moment], lens: &Lens) -> Vec<f64> {
-    let doubled = |moment: &Moment| {
-        let facing = lens.sight_to_axis(moment) * moment.facing;
-        2.0 * facing.y.atan2(facing.x)
+    let readings = |moment: &Moment| {
+        let velocity = velocity(moments, moment.time_s, lens);
+        let pace = (velocity.norm() / BRISK_HEIGHTS_PER_S).min(1.0);
+        [(moment.facing, 1.0), (velocity, TRAVEL_WEIGHT * pace * pace)].map(
+            |(direction, weight)| {
+                let direction = lens.sight_to_axis(moment) * direction;
+                (moment.time_s, 2.0 * direction.y.atan2(direction.x), weight)
+            },
+        )
     };
+    let doubled: Vec<_> = moments.iter().map(readings).collect();
     let [cosines, sines] = [f64::cos, f64::sin].map(|part| {
-        let series: Series =
-            moments.iter().map(|moment| (moment.time_s, part(doubled(moment)), 1.0)).collect();
+        let blended = |both: &[(f64, f64, f64); 2]| {
+            (both[0].0, both.iter().map(|(_, rad, weight)| weight * part(*rad)).sum(), 1.0)
+        };
+        let series: Series = doubled.iter().map(blended).collect();
         series.smoothed(AXIS_SMOOTHING_S, Shape::Level).0
     });
     let mut axis_rad = 0.0;

@@ -7,7 +7,7 @@ use crate::pose::{Joint, Side};
 
 const SMOOTHING_S: f64 = 0.06;
 /// A swing changes the lead by at least this many heights, and by this share of the pass's usual.
-const MIN_SWING: f64 = 0.05;
+const MIN_SWING: f64 = 0.025;
 const MIN_SWING_SHARE: f64 = 0.3;
 /// Along the line of sight, the foot that is further off is higher in the picture, and the network
 /// guesses its depth. These bring both to about the scale of heights.
@@ -26,11 +26,18 @@ pub struct Beat {
 }
 
 /// Runs of beats without a stop, read from the ankles or the knees. Sides alternate within a run.
-pub fn bouts(pass: &Pass, joint: Joint) -> Vec<Vec<Beat>> {
+pub fn bouts(pass: &Pass, joints: &[Joint]) -> Vec<Vec<Beat>> {
     let leads: Series = pass
         .moments
         .iter()
-        .map(|moment| (moment.time_s, lead(pass, moment, joint), moment.pair_trust(joint)))
+        .map(|moment| {
+            (
+                moment.time_s,
+                joints.iter().map(|&joint| lead(pass, moment, joint)).sum::<f64>()
+                    / joints.len() as f64,
+                moment.pair_trust(joints[0]),
+            )
+        })
         .collect();
     let mut leads = leads
         .doubting_strays(1.5 * SMOOTHING_S, Shape::Slope, 0.05)

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::signal::mean;
-use crate::assessment::{Measure, Reason, rounded};
+use super::signal::{mean, median};
+use crate::assessment::{Measure, Reason, View, rounded};
 use crate::pose::Side;
 
 #[derive(Default)]
@@ -50,9 +50,24 @@ impl ByLeg {
     pub fn mean(self) -> f64 {
         (self.0[0] + self.0[1]) / 2.0
     }
+}
 
-    /// Positive when the left is larger.
-    pub fn symmetry_pct(self) -> f64 {
-        100.0 * (self.0[0] - self.0[1]) / self.mean()
+/// Along the walk, each leg's steps and swings err in a way of their own, by as much as a limp.
+pub fn tells_legs_apart(view: View) -> Result<(), Reason> {
+    matches!(view, View::Side | View::Oblique).then_some(()).ok_or(Reason::NeedsSideView)
+}
+
+/// The symmetry index of values in order of time; positive when the left is larger. Each value is
+/// set against its neighbours of the other leg, so that speeding up is not taken for a limp.
+pub fn symmetry_pct(values: &[(Side, f64)]) -> Result<f64, Reason> {
+    let index_pct = |(side, own): (Side, f64), other: f64| {
+        200.0 * (own - other) / (own + other) * if side == Side::Left { 1.0 } else { -1.0 }
+    };
+    let threes =
+        values.windows(3).filter(|three| three[0].0 != three[1].0 && three[1].0 != three[2].0);
+    match values {
+        [first, second] if first.0 != second.0 => Ok(index_pct(*first, second.1)),
+        _ => median(threes.map(|three| index_pct(three[1], (three[0].1 + three[2].1) / 2.0)))
+            .ok_or(Reason::TooFewStrides),
     }
 }

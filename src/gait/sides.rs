@@ -13,9 +13,10 @@ use crate::pose::{Joint, Side};
 const BODY: [Joint; 5] = [Joint::Ear, Joint::Shoulder, Joint::Elbow, Joint::Wrist, Joint::Hip];
 /// Costs are in heights of unexplained movement. This is for overruling the network for a second.
 const OVERRULE_COST_PER_S: f64 = 0.25;
-/// The feet exchange roles when both are slow. Doing so costs their travel in this much time, which
-/// keeps legs that cross from being read as legs that bounce.
-const HANDOVER_S: f64 = 0.3;
+/// The feet exchange roles when they are at their slowest within `HANDOVER_REACH_S`. At other times
+/// it costs their extra travel in `HANDOVER_S`, so legs that cross are not read as legs that bounce.
+const HANDOVER_S: f64 = 0.25;
+const HANDOVER_REACH_S: f64 = 0.25;
 /// A swinging foot's place is harder to foresee than a standing one's.
 const SWINGING_WEIGHT: f64 = 0.5;
 /// For a second of a bone that is one height too long or too short.
@@ -67,24 +68,39 @@ fn ankle_swaps(moments: &[&Moment]) -> Vec<bool> {
         };
         moments.iter().map(reading).collect::<Series>().smoothed(PACE_SMOOTHING_S, Shape::Slope).0
     });
+    let swings_px: Vec<Vector2<f64>> = (0..moments.len())
+        .map(|index| {
+            2.0 * Vector2::from_fn(|axis, _| {
+                between[axis][index].value - between[axis][index.max(1) - 1].value
+            })
+        })
+        .collect();
+    let paces: Series = (1..moments.len())
+        .map(|index| {
+            let (before, now) = (moments[index - 1], moments[index]);
+            (now.time_s, swings_px[index].norm() / now.size_px / (now.time_s - before.time_s), 1.0)
+        })
+        .collect();
+    let handover = |index: usize| {
+        let own = paces.0[index - 1];
+        let nearby = paces.between(own.time_s - HANDOVER_REACH_S, own.time_s + HANDOVER_REACH_S);
+        HANDOVER_S * (own.value - nearby.iter().map(|pace| pace.value).fold(own.value, f64::min))
+    };
+    let handovers: Vec<f64> = (1..moments.len()).map(handover).collect();
     let states = [false, true].map(|swapped| Side::BOTH.map(|standing| (swapped, standing)));
     let cost = |index: usize,
                 (was_swapped, stood): (bool, Side),
                 (swapped, standing): (bool, Side)| {
         let (before, now) = (moments[index - 1], moments[index]);
         let elapsed_s = now.time_s - before.time_s;
-        let swing_px = 2.0
-            * Vector2::from_fn(|axis, _| {
-                between[axis][index].value - between[axis][index - 1].value
-            });
         let move_px = |side: Side| {
             place(now, Joint::Ankle, side, swapped) - place(before, Joint::Ankle, side, was_swapped)
         };
-        let handover_px =
-            if standing == stood { 0.0 } else { HANDOVER_S * swing_px.norm() / 2.0 / elapsed_s };
+        let handover = if standing == stood { 0.0 } else { handovers[index - 1] };
         let miss_px = move_px(standing).norm()
-            + SWINGING_WEIGHT * (move_px(standing.other()) - swing_px).norm();
-        (miss_px + handover_px) / now.size_px
+            + SWINGING_WEIGHT * (move_px(standing.other()) - swings_px[index]).norm();
+        miss_px / now.size_px
+            + handover
             + if swapped { OVERRULE_COST_PER_S * elapsed_s } else { 0.0 }
     };
     let path = cheapest_path(moments.len(), states.as_flattened(), cost);

@@ -9,7 +9,7 @@ use super::foot_path;
 use super::least_squares::minimise;
 use super::moment::FOOT;
 use super::pass::Pass;
-use super::signal::tolerant_weight;
+use super::signal::{median, tolerant_weight, weighted_mean};
 use crate::pose::Side;
 
 /// A landmark's error in heights, counting that neighbouring frames err together.
@@ -22,7 +22,11 @@ const POINT_WEIGHTS: [f64; 3] = [1.0, 0.4, 0.4];
 /// of that height.
 const BOW_SPREAD: f64 = 0.1;
 const LIFT_SPREAD: f64 = 0.3;
-const USUAL_LIFT: f64 = 0.9;
+/// Less than one, since the network shortens a foot's lift, and so does a high camera.
+const USUAL_LIFT: f64 = 0.8;
+/// An ankle is off its path beyond this share of the stride, within these bounds in heights.
+const OFF_PATH_STRIDES: f64 = 0.2;
+const OFF_PATH: (f64, f64) = (0.02, 0.04);
 const REWEIGHTINGS: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +80,8 @@ pub struct Swing {
     pub seen: [f64; 2],
     /// The summed robust error, to compare fits of the same frames.
     pub misfit: f64,
+    /// The share of the frames in which the ankle was seen, but far off its path.
+    pub strayed: f64,
 }
 
 struct Sight {
@@ -106,8 +112,7 @@ impl SwingFit {
     pub fn new(pass: &Pass, side: Side, timing: Timing, from_s: f64, to_s: f64) -> Self {
         let moments = pass.between(from_s, to_s);
         let span_s =
-            super::signal::median(moments.windows(2).map(|pair| pair[1].time_s - pair[0].time_s))
-                .unwrap_or(0.0);
+            median(moments.windows(2).map(|pair| pair[1].time_s - pair[0].time_s)).unwrap_or(0.0);
         let sight = |moment: &super::moment::Moment| Sight {
             time_s: moment.time_s,
             size_px: moment.size_px,
@@ -232,6 +237,13 @@ impl SwingFit {
             size_px: self.end_sizes_px[end],
             seen_s: seen_s(phases),
         };
+        let stride_px = path[0].map(|axis| axis[1] - axis[0]);
+        let strays = |sight: &Sight| {
+            let far = (OFF_PATH_STRIDES * stride_px[0].hypot(stride_px[1]) / sight.size_px)
+                .clamp(OFF_PATH.0, OFF_PATH.1);
+            let miss = self.miss_px(&path, sight, 0, timing).norm() / sight.size_px;
+            (f64::from(miss > far), sight.trust[0])
+        };
         let misfit = |sight: &Sight| -sight.span_s * sight.trust[0].powi(2) * sight.belief[0].ln();
         Swing {
             side: self.side,
@@ -240,6 +252,7 @@ impl SwingFit {
             to: print(1, 0.95..f64::MAX),
             seen: [0.0..0.5, 0.5..1.0].map(|half| seen_s(half) / (timing.duration_s / 2.0)),
             misfit: self.sights.iter().map(misfit).sum(),
+            strayed: weighted_mean(self.sights.iter().map(strays)).unwrap_or(1.0),
         }
     }
 }

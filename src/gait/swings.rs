@@ -18,6 +18,10 @@ const BEAT_SHIFTS: [f64; 6] = [0.0, -0.08, 0.08, 0.16, 0.24, 0.32];
 /// round. The first round expects only the rough beats; later ones, what the other swings showed.
 const SPREADS: [(f64, f64); 3] = [(0.1, 0.05), (0.03, 0.015), (0.03, 0.015)];
 
+/// From straight ahead, a foot's lift hides its advance, and a swing is fitted too long by this
+/// share. It is so with perfect landmarks too.
+const FRONTAL_EXCESS: f64 = 0.07;
+
 /// The swings at the beats, and those that would come before and after them. Needs two beats.
 pub fn fit(pass: &Pass, beats: &[Beat]) -> Vec<Swing> {
     let strides = beats.windows(3).map(|three| three[2].time_s - three[0].time_s);
@@ -36,10 +40,10 @@ pub fn fit(pass: &Pass, beats: &[Beat]) -> Vec<Swing> {
             .collect()
     };
     let misfit = |swings: &Vec<Swing>| swings.iter().map(|swing| swing.misfit).sum::<f64>();
-    let shifts = if pass.view_at(beats[beats.len() / 2].time_s) == View::Side {
-        &BEAT_SHIFTS[..1]
-    } else {
-        &BEAT_SHIFTS[..]
+    let shifts = match pass.view_at(beats[beats.len() / 2].time_s) {
+        View::Side => &BEAT_SHIFTS[..1],
+        View::Front | View::Oblique => &BEAT_SHIFTS[..3],
+        View::Back => &BEAT_SHIFTS[..],
     };
     let mut swings = shifts
         .iter()
@@ -58,6 +62,10 @@ pub fn fit(pass: &Pass, beats: &[Beat]) -> Vec<Swing> {
                 .near(timings[index], Expectation { timing, spread })
         };
         swings = (0..swings.len()).map(refit).collect();
+    }
+    for swing in &mut swings {
+        let approach = -pass.heading_at(pass.nearest(swing.timing.middle_s)).y.min(0.0);
+        swing.timing.duration_s /= 1.0 + FRONTAL_EXCESS * approach.powi(4);
     }
     swings
 }

@@ -2,6 +2,8 @@
 
 use nalgebra::{Point2, Vector2};
 
+use crate::frame::Frame;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Area {
     pub min: Point2<f32>,
@@ -9,6 +11,10 @@ pub struct Area {
 }
 
 impl Area {
+    pub fn of(frame: &Frame) -> Self {
+        Self { min: Point2::origin(), max: Point2::new(frame.width(), frame.height()).cast() }
+    }
+
     pub fn square(centre: Point2<f32>, side_px: f32) -> Self {
         Self { min: centre, max: centre }.grown(side_px / 2.0)
     }

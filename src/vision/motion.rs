@@ -11,6 +11,12 @@ use crate::frame::Frame;
 
 /// A frame is compared with one this much older, in which even a shuffle has moved a few centimetres.
 const COMPARE_S: f64 = 0.13;
+/// Where a frame also differs from one this much older, the body is now, and was not just before.
+const OLDEST_S: f64 = 0.4;
+/// A change of luma this large is no shadow's, and counts in full toward a patch's outline.
+const STRONG_CHANGE: f32 = 30.0;
+/// The share of a patch's change that may lie beyond each side of its outline.
+const BEYOND_OUTLINE: f32 = 0.015;
 /// A cell counts as moving for this long, which joins a body's parts into one patch.
 const HOLD_S: f64 = 0.2;
 /// The least change of luma that is motion, and the least multiple of the typical cell's change.
@@ -19,6 +25,8 @@ const NOISE_FACTOR: f32 = 7.0;
 /// Cells this close belong to one patch.
 const REACH_CELLS: usize = 3;
 const MIN_PATCH_CELLS: usize = 10;
+/// In cells of strong change.
+const MIN_PATCH_STRENGTH: f32 = 1.0;
 /// A frame that changed less than this share of what the last one did is a copy of it.
 const REPEAT_SHARE: f32 = 0.04;
 /// No copy lasts longer at ten frames a second or more; after it, the scene has simply come to rest.
@@ -64,7 +72,7 @@ impl MotionGate {
         }
         self.last_change = change;
         self.pan.follow(&grid, people);
-        while self.recent.get(1).is_some_and(|(older, _)| grid.time_s - older.time_s >= COMPARE_S) {
+        while self.recent.get(1).is_some_and(|(older, _)| grid.time_s - older.time_s >= OLDEST_S) {
             self.recent.pop_front();
         }
         self.mark_motion(&grid);
@@ -72,11 +80,18 @@ impl MotionGate {
         true
     }
 
-    fn mark_motion(&mut self, grid: &Grid) {
-        let (past, past_shift) = &self.recent[0];
+    /// Each cell's change over at least `age_s` if there are such frames, and the view's slide since.
+    fn changes(&self, grid: &Grid, age_s: f64) -> (Vec<f32>, Vector2<f32>) {
+        let old_enough = self.recent.iter().rfind(|(past, _)| grid.time_s - past.time_s >= age_s);
+        let (past, past_shift) = old_enough.unwrap_or(&self.recent[0]);
         let slide = self.pan.shift_cells() - past_shift;
         let mut changes = past.slid(slide);
         changes.iter_mut().zip(&grid.cells).for_each(|(old, new)| *old = new - *old);
+        (changes, slide)
+    }
+
+    fn mark_motion(&mut self, grid: &Grid) {
+        let (changes, slide) = self.changes(grid, COMPARE_S);
 
         let mut sample: Vec<f32> =
             changes.iter().step_by(23).copied().filter(|change| !change.is_nan()).collect();
@@ -115,11 +130,15 @@ impl MotionGate {
         self.moving_cells().filter(|&cell| area.contains(self.centre_of(cell))).nth(1).is_some()
     }
 
-    /// The patches of motion that nothing explains, largest first.
+    /// The outlines of the patches of motion that nothing explains, strongest first.
     pub fn patches(&self, is_explained: impl Fn(Point2<f32>) -> bool) -> Vec<Area> {
-        let Grid { width, height, cell_px, .. } = *self.grid();
+        let Grid { width, height, .. } = *self.grid();
         let seeds: Vec<usize> =
             self.moving_cells().filter(|&cell| !is_explained(self.centre_of(cell))).collect();
+        if seeds.len() < MIN_PATCH_CELLS {
+            return Vec::new();
+        }
+        let changes = [COMPARE_S, OLDEST_S].map(|age_s| self.changes(self.grid(), age_s).0);
         let mut unclaimed = vec![false; width * height];
         seeds.iter().for_each(|&cell| unclaimed[cell] = true);
 
@@ -139,12 +158,37 @@ impl MotionGate {
                 next += 1;
             }
             if cells.len() >= MIN_PATCH_CELLS {
-                let area = Area::around(cells.iter().map(|&cell| self.centre_of(cell)));
-                patches.push((cells.len(), area.grown(cell_px as f32 / 2.0)));
+                patches.extend(self.outline(&cells, &changes));
             }
         }
-        patches.sort_by_key(|&(cells, _)| std::cmp::Reverse(cells));
+        patches.sort_by(|a, b| b.0.total_cmp(&a.0));
         patches.into_iter().map(|(_, area)| area).collect()
+    }
+
+    /// A patch's strength, and where the body in it is now: without its trail and its faint shadow.
+    fn outline(&self, cells: &[usize], changes: &[Vec<f32>; 2]) -> Option<(f32, Area)> {
+        let weight = |cell: usize| {
+            let change = changes[0][cell].abs().min(changes[1][cell].abs());
+            if change > MIN_CHANGE { (change / STRONG_CHANGE).min(1.0).powi(2) } else { 0.0 }
+        };
+        let strength: f32 = cells.iter().map(|&cell| weight(cell)).sum();
+        let bounds = |axis: usize| {
+            let mut places: Vec<_> =
+                cells.iter().map(|&cell| (self.centre_of(cell)[axis], weight(cell))).collect();
+            places.sort_by(|a, b| a.0.total_cmp(&b.0));
+            [BEYOND_OUTLINE, 1.0 - BEYOND_OUTLINE].map(|share| {
+                let mut passed = 0.0;
+                let is_past = |(_, weight): &&(f32, f32)| {
+                    passed += weight;
+                    passed >= share * strength
+                };
+                places.iter().find(is_past).map_or(0.0, |place| place.0)
+            })
+        };
+        let ([left, right], [top, bottom]) = (bounds(0), bounds(1));
+        let area = Area { min: [left, top].into(), max: [right, bottom].into() };
+        (strength > MIN_PATCH_STRENGTH)
+            .then(|| (strength, area.grown(self.grid().cell_px as f32 / 2.0)))
     }
 }
 

@@ -19,6 +19,7 @@ pub struct Person {
     pub id: u64,
     pub first_seen_s: f64,
     pub seen_s: f64,
+    pub looked_s: f64,
     pub moved_s: f64,
     body: Area,
     framing: Area,
@@ -33,6 +34,7 @@ impl Person {
             id,
             first_seen_s: time_s,
             seen_s: time_s,
+            looked_s: time_s,
             moved_s: time_s,
             body: sighting.body(),
             framing: sighting.framing,
@@ -77,6 +79,6 @@ impl Person {
         self.framing = Area::square(sighting.framing.centre(), side_px);
         self.clothes.blend_in(&sighting.clothes, share(CLOTHES_S));
         self.body = sighting.body();
-        self.seen_s = sighting.pose.time_s;
+        (self.seen_s, self.looked_s) = (sighting.pose.time_s, sighting.pose.time_s);
     }
 }

@@ -1,6 +1,7 @@
 //! Decides where to look for someone new, within a budget of looks.
 //!
-//! Curtains, screens and trees move all day, so a place that held nobody is tried less and less often.
+//! Curtains, screens and trees move all day, and shadows follow people, so a place that held nobody
+//! is tried less and less often.
 
 use nalgebra::Vector2;
 
@@ -8,24 +9,30 @@ use super::area::Area;
 
 const LOOKS_PER_S: f64 = 12.0;
 const MAX_SAVED_LOOKS: f64 = 24.0;
-const FIRST_WAIT_S: f64 = 0.02;
-const LONGEST_WAIT_S: f64 = 0.6;
+/// The wait after each miss is longer by `WAIT_GROWTH`.
+const FIRST_WAIT_S: f64 = 0.03;
+const WAIT_GROWTH: f64 = 1.4;
+const LONGEST_WAIT_S: f64 = 0.7;
 const FORGET_S: f64 = 1.5;
-/// Crops to try on a patch, in turn: the side and the centre's offset, in the patch's longer side.
-/// A patch may be a whole body, only its legs or its top, or a crowd.
+/// Crops to try on a patch, in turn: the side and the centre's offset, in the patch's height.
+/// A patch is mostly a whole body, but may be only its legs or its top, or a crowd.
 const FRAMINGS: [(f32, [f32; 2]); 8] = [
-    (1.4, [0.0, 0.0]),
-    (2.4, [0.0, -0.3]),
-    (1.4, [0.0, 0.0]),
-    (2.6, [0.0, 0.5]),
-    (0.7, [-0.3, 0.0]),
-    (0.7, [0.3, 0.0]),
-    (0.7, [0.0, 0.0]),
-    (4.0, [0.0, 0.0]),
+    (1.45, [0.0, 0.0]),
+    (2.3, [0.0, -0.3]),
+    (1.45, [0.0, 0.0]),
+    (2.4, [0.0, 0.4]),
+    (1.45, [0.0, 0.0]),
+    (0.9, [0.0, -0.15]),
+    (1.8, [0.0, 0.0]),
+    (3.6, [0.0, 0.0]),
 ];
+/// A patch that has moved by this share of its height is no curtain, and gets a fresh start.
+const TRAVELLED: f32 = 0.25;
 
 struct Miss {
     patch: Area,
+    /// Where the patch was at the first miss.
+    first_patch: Area,
     count: usize,
     time_s: f64,
 }
@@ -39,27 +46,49 @@ pub struct Search {
 
 impl Search {
     /// The next crop worth a look. Its patch counts as a miss until it stops being unexplained.
-    pub fn next_crop(&mut self, patches: &[Area], time_s: f64) -> Option<Area> {
+    /// `known` are the places of the people who are followed.
+    pub fn next_crop(&mut self, patches: &[Area], known: &[Area], time_s: f64) -> Option<Area> {
         self.misses.retain(|miss| time_s - miss.time_s < FORGET_S);
         let full_again_s = self.full_again_s.unwrap_or(time_s).max(time_s);
         if (full_again_s - time_s) * LOOKS_PER_S >= MAX_SAVED_LOOKS {
             return None;
         }
-        let is_same_place = |a: &Area, b: &Area| a.share_in(b).min(b.share_in(a)) > 0.4;
-        let history =
-            |patch: &Area| self.misses.iter().position(|miss| is_same_place(&miss.patch, patch));
+        let may_be_shadow = |patch: &Area| {
+            let is_beside = |body: &Area| patch.share_in(&body.grown(0.15 * body.size().y)) > 0.0;
+            known.iter().any(|body| is_beside(body) && patch.size().y < 0.6 * body.size().y)
+        };
+        let history = |patch: &Area| {
+            let is_same = |miss: &Miss| {
+                let has_travelled = (patch.centre() - miss.first_patch.centre()).norm()
+                    > TRAVELLED * patch.size().y.max(miss.first_patch.size().y);
+                let (old, new) = (around(&miss.patch), around(patch));
+                if may_be_shadow(patch) {
+                    may_be_shadow(&miss.patch) || old.share_in(&new) > 0.0
+                } else {
+                    old.share_in(&new).min(new.share_in(&old)) > 0.3 && !has_travelled
+                }
+            };
+            self.misses.iter().position(is_same)
+        };
         let is_due = |miss: &Miss| {
-            time_s - miss.time_s >= (FIRST_WAIT_S * miss.count as f64).min(LONGEST_WAIT_S)
+            let wait_s = FIRST_WAIT_S * WAIT_GROWTH.powi(miss.count as i32 - 1);
+            time_s - miss.time_s >= wait_s.min(LONGEST_WAIT_S)
         };
         let patch = *patches
             .iter()
             .find(|patch| history(patch).is_none_or(|index| is_due(&self.misses[index])))?;
 
-        let count = history(&patch).map_or(0, |index| self.misses.swap_remove(index).count);
-        self.misses.push(Miss { patch, count: count + 1, time_s });
+        let earlier = history(&patch).map(|index| self.misses.swap_remove(index));
+        let (count, first_patch) = earlier.map_or((0, patch), |it| (it.count, it.first_patch));
+        self.misses.push(Miss { patch, first_patch, count: count + 1, time_s });
         self.full_again_s = Some(full_again_s + 1.0 / LOOKS_PER_S);
         let (side, offset) = FRAMINGS[count % FRAMINGS.len()];
-        let size_px = patch.size().max();
+        let size_px = around(&patch).size().y;
         Some(Area::square(patch.centre() + Vector2::from(offset) * size_px, side * size_px))
     }
+}
+
+/// A square as tall as the patch, or somewhat more if the patch is flat, as of feet alone.
+fn around(patch: &Area) -> Area {
+    Area::square(patch.centre(), patch.size().y.max(0.7 * patch.size().x))
 }

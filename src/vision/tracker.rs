@@ -23,6 +23,9 @@ pub const MAX_PEOPLE: usize = 3;
 const MIN_FRAME_GAP_S: f64 = 0.0125;
 /// Long enough for one person to pass behind another.
 const MAX_UNSEEN_S: f64 = 0.7;
+/// Someone who has been missed for this long is looked for only this often.
+const LOST_AFTER_S: f64 = 0.25;
+const LOST_LOOK_S: f64 = 0.09;
 /// Someone who keeps still is looked at this rarely, and after a while left to the motion gate.
 const STILL_LOOK_S: f64 = 0.2;
 const MAX_STILL_S: f64 = 8.0;
@@ -116,23 +119,45 @@ impl Tracker {
             let id = scene.admit(&sighting, &mut self.next_id);
             seen.push((id, sighting));
         }
+        hide_what_is_behind(&mut seen);
         Ok(seen.into_iter().map(|(id, sighting)| (id, sighting.pose)).collect())
+    }
+}
+
+/// The network takes a nearer person's limbs for those of the person behind.
+fn hide_what_is_behind(seen: &mut [(u64, Sighting)]) {
+    seen.sort_by(|a, b| b.1.framing.max.y.total_cmp(&a.1.framing.max.y));
+    for index in 1..seen.len() {
+        let (nearer, further) = seen.split_at_mut(index);
+        for landmark in &mut further[0].1.pose.landmarks[Joint::Knee.index(Side::Left)..] {
+            if nearer.iter().any(|(_, other)| other.pose.silhouette.covers(landmark.pixel)) {
+                landmark.visibility = 0.0;
+            }
+        }
     }
 }
 
 impl Scene {
     fn follow(&mut self, eye: &mut Eye, frame: &Frame) -> Result<Vec<(u64, Sighting)>> {
         let now_s = frame.time_s;
+        let picture = Area::of(frame);
         self.people.retain(|person| {
-            now_s - person.seen_s <= MAX_UNSEEN_S && now_s - person.moved_s <= MAX_STILL_S
+            now_s - person.seen_s <= MAX_UNSEEN_S
+                && now_s - person.moved_s <= MAX_STILL_S
+                && (person.looked_s == person.seen_s
+                    || picture.contains(person.crop_at(now_s).centre()))
         });
         let mut claims = Vec::new();
         for person in &mut self.people {
             if self.gate.is_moving_in(&person.body_at(now_s)) {
                 person.moved_s = now_s;
-            } else if now_s - person.seen_s < STILL_LOOK_S {
+            }
+            let is_active = person.moved_s == now_s && now_s - person.seen_s < LOST_AFTER_S;
+            let wait_s = if person.looked_s > person.seen_s { LOST_LOOK_S } else { STILL_LOOK_S };
+            if !is_active && now_s - person.looked_s < wait_s {
                 continue;
             }
+            person.looked_s = now_s;
             if let Some(sighting) =
                 eye.look(frame, &person.crop_at(now_s), self.gate.scene_shift_px())?
             {
@@ -173,7 +198,9 @@ impl Scene {
         let patches = self
             .gate
             .patches(|pixel| known.iter().any(|area| area.contains(pixel)) || is_ignored(pixel));
-        let Some(mut crop) = self.search.next_crop(&patches, now_s) else { return Ok(None) };
+        let Some(mut crop) = self.search.next_crop(&patches, &known, now_s) else {
+            return Ok(None);
+        };
 
         for _ in 0..LOOKS_TO_SETTLE {
             if crop.size().x < MIN_CROP_PX {
