@@ -80,6 +80,11 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
 
     [[0.0, 0.0], [4.0, 0.0], [4.0, 1.6], [-1.0, 1.6]].into_iter().for_each(mark);
     drag(&browser, pixel([-1.0, 1.6]), pixel([0.0, 1.6]));
+    let dragged_x = || browser.evaluate("handles.lastChild.lastChild.getBBox().x").as_f64();
+    let (before, right) = (dragged_x(), "\u{e014}");
+    let keys = ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": right}));
+    browser.call("actions", json!({"actions": [{"type": "key", "id": "keys", "actions": keys}]}));
+    assert!(dragged_x() > before, "the arrow keys do not move the mark");
     browser.wait_for_text("Type the rectangle's length and width");
     browser.fill("#length", "400");
     browser.fill("#width", "160");

@@ -95,7 +95,7 @@ function magnify([x, y]) {
   const reach = 18 * screenPx();
   $("loupe").setAttribute("viewBox", `${x - reach} ${y - reach} ${2 * reach} ${2 * reach}`);
   $("sight").setAttribute("d", `M${x - reach} ${y}h${2 * reach}M${x} ${y - reach}v${2 * reach}`);
-  $("loupe").classList.toggle("shown", step === "marks");
+  $("loupe").classList.toggle("shown", step === "marks" && x >= 0 && x <= width);
   $("loupe").classList.toggle("aside", x < width / 3 && y < height / 2);
 }
 
@@ -111,10 +111,13 @@ function pointed(event) {
 
 /** While the pointer is down: what moving it does, and gives the pixel that has moved. */
 let drag;
+/** The handle last pressed, which the arrow keys then move. */
+let pressed;
 
 function grab(event) {
   const from = pointed(event);
-  const held = movable()[event.target.closest(".handle")?.dataset.index];
+  pressed = event.target.closest(".handle")?.dataset.index ?? movable().length;
+  const held = movable()[pressed];
   if (held) {
     const offset = held.map((at, axis) => at - from[axis]);
     return (to) => place(held, to.map((at, axis) => at + offset[axis]));
@@ -148,6 +151,7 @@ $("picture").onpointerup = $("picture").onpointercancel = () => {
   const span = (zone, axis) => Math.max(...zone.map((it) => it[axis])) - Math.min(...zone.map((it) => it[axis]));
   draft.zones = draft.zones.filter((zone) => span(zone, 0) > 4 && span(zone, 1) > 4);
   changed();
+  $("handles").children[pressed]?.focus({ preventScroll: true });
 };
 $("picture").onpointerleave = () => $("loupe").classList.remove("shown");
 $("picture").onkeydown = (event) => {
