@@ -11,9 +11,15 @@ use crate::pose::{Joint, Side};
 
 /// A lab measures the hip against the pelvis, which tilts forward by about this much
 /// (Schwartz et al. 2008). Landmarks cannot show the tilt.
-const PELVIC_TILT_DEG: f64 = 13.0;
+const PELVIC_TILT_DEG: f64 = 12.0;
+/// A stoop bends both the spine and the hips; this share of it is taken to be the pelvis's.
+const TILT_PER_LEAN: f64 = 0.6;
 /// The slant of the line from the heel landmark to the toe landmark when the sole is level.
 const LEVEL_FOOT_DEG: f64 = 90.0;
+/// The network draws the foot toward its usual angle to the shank, and shows this share of the
+/// departure from it.
+const USUAL_ANKLE_DEG: f64 = 5.0;
+const ANKLE_SHARE_SEEN: f64 = 0.82;
 /// The share of a cycle in which a joint must be seen for its peak to count.
 const MIN_CYCLE_SEEN: f64 = 0.9;
 
@@ -27,6 +33,7 @@ pub struct Angles {
     /// Of thigh, shank and foot.
     slants: [[Course; 3]; 2],
     level_foot_deg: [f64; 2],
+    pelvic_tilt_deg: f64,
 }
 
 impl Angles {
@@ -37,7 +44,8 @@ impl Angles {
             .map(|side| bones.map(|(upper, lower)| profile.slant_rad(upper, lower, side)));
         let level_foot_deg =
             Side::BOTH.map(|side| level_foot_deg(walk, side, &slants[side as usize][2]));
-        Self { slants, level_foot_deg }
+        let lean_deg = super::posture::trunk_lean_deg(walk, profile).unwrap_or(0.0);
+        Self { slants, level_foot_deg, pelvic_tilt_deg: PELVIC_TILT_DEG + TILT_PER_LEAN * lean_deg }
     }
 
     /// `joint` counts hip, knee, ankle.
@@ -45,9 +53,12 @@ impl Angles {
         let slant_deg =
             |bone: usize| self.slants[side as usize][bone].at(time_s).map(f64::to_degrees);
         Some(match joint {
-            0 => slant_deg(0)? + PELVIC_TILT_DEG,
+            0 => slant_deg(0)? + self.pelvic_tilt_deg,
             1 => slant_deg(0)? - slant_deg(1)?,
-            _ => slant_deg(2)? - slant_deg(1)? - self.level_foot_deg[side as usize],
+            _ => {
+                let seen_deg = slant_deg(2)? - slant_deg(1)? - self.level_foot_deg[side as usize];
+                USUAL_ANKLE_DEG + (seen_deg - USUAL_ANKLE_DEG) / ANKLE_SHARE_SEEN
+            }
         })
     }
 

@@ -70,7 +70,7 @@ fn arm_swing_deg(walk: &Walk, profile: &Profile, side: Side) -> Result<f64, Reas
 }
 
 /// The mean over whole strides of the line from hips to shoulders, positive forward.
-fn trunk_lean_deg(walk: &Walk, profile: &Profile) -> Result<f64, Reason> {
+pub fn trunk_lean_deg(walk: &Walk, profile: &Profile) -> Result<f64, Reason> {
     let sides = Side::BOTH.map(|side| profile.slant_rad(Joint::Shoulder, Joint::Hip, side));
     let slants = all_cycles(walk)
         .flat_map(|cycle| sides.iter().filter_map(move |side| mean(values(side, cycle)?)));
