@@ -9,7 +9,7 @@ use super::{
 };
 use crate::calibration::CameraFile;
 use crate::frame::Frame;
-use crate::pose::{Landmark, Pose, Track};
+use crate::pose::{Landmark, Pose, Silhouette, Track};
 
 #[derive(Clone, Debug)]
 pub struct Scene {
@@ -117,9 +117,29 @@ impl Scene {
 
     /// `None` while the hips are out of the picture.
     pub fn pose(&self, actor: &Actor, time_s: f64) -> Option<Pose> {
+        let look = &actor.motion.person().look;
+        self.pose_with(actor, time_s, |skeleton, shot| silhouette(skeleton, look, shot))
+    }
+
+    /// With an empty silhouette, which saves nine tenths of the time.
+    pub fn bare_pose(&self, actor: &Actor, time_s: f64) -> Option<Pose> {
+        let rows = Box::new([0; Silhouette::SIDE]);
+        self.pose_with(actor, time_s, |_, _| Silhouette {
+            origin: Point2::origin(),
+            cell_px: 1.0,
+            rows,
+        })
+    }
+
+    fn pose_with(
+        &self,
+        actor: &Actor,
+        time_s: f64,
+        draw: impl FnOnce(&Skeleton, &Shot) -> Silhouette,
+    ) -> Option<Pose> {
         let (shot, skeleton) = (self.camera.shot(time_s), actor.skeleton(time_s));
         shot.sees(skeleton.mid_hip())?;
-        let silhouette = silhouette(&skeleton, &actor.motion.person().look, &shot);
+        let silhouette = draw(&skeleton, &shot);
         let (target, _) = self.camera.shot(0.0).project(self.camera.target)?;
         let scene_shift_px = (shot.project(self.camera.target)?.0 - target).cast();
         Some(Pose { time_s, landmarks: landmarks(&skeleton, &shot), silhouette, scene_shift_px })

@@ -95,7 +95,7 @@ def _make(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
     if strangers := set(settings.classes) - set(UNIT_CLASSES):
         raise InputError(
             f"the unit cannot report {sorted(strangers)}; "
- f"label walks with {UNIT_CLASSES}, or use --folds"
+            f"label walks with {UNIT_CLASSES}, or use --folds"
         )
     if args.calibration:
         held = Dataset.load(args.calibration, NETWORK, data)

@@ -95,9 +95,6 @@ class SkeletonStream(nn.Module):
 class Encoder(nn.Module):
     """One vector for each frame."""
 
-    # Real masks differ from simulated ones more than landmarks do, so nothing may rest on them.
-    SILHOUETTE_DROPOUT = 0.4
-
     def __init__(self, cnn: SmallCnn | FrozenBackbone, skeleton: SkeletonStream | None) -> None:
         super().__init__()
         self.cnn, self.skeleton = cnn, skeleton
@@ -111,8 +108,6 @@ class Encoder(nn.Module):
         seen = seen.reshape(clips, frames, -1)
         if not self.skeleton:
             return seen
-        if self.training:
-            seen = seen * (torch.rand_like(seen[:, :1, :1]) > self.SILHOUETTE_DROPOUT)
         return torch.tanh(self.join(torch.cat([seen, self.skeleton(skeleton)], -1)))
 
 

@@ -115,7 +115,7 @@ class _Loss:
         def error(scores: Tensor, key: str, choices: list[str]) -> Tensor:
             truth = codes(walks, key, choices).to(DEVICE)
             return functional.cross_entropy(
-                scores, truth, reduction="none", label_smoothing=0.01
+                scores, truth, reduction="none", label_smoothing=0.003
             ).mean()
 
         return (

@@ -16,6 +16,9 @@ use crate::sim::{Case, Condition, PoseErrors, Residuals, Scene};
 /// Enough for the pipeline to find three or four strides.
 const FILMED_STEPS: usize = 6;
 const SPOILED_STEPS: usize = 4;
+/// The others' are blank. Drawing them is most of the cost, and real masks differ from simulated
+/// ones more than landmarks do, so nothing may rest on them alone.
+const WITH_SILHOUETTES: f64 = 0.25;
 
 #[derive(clap::Args)]
 pub struct Seeds {
@@ -94,12 +97,14 @@ pub fn spoiled(seeds: &Seeds, errors: &PoseErrors, mut dataset: Dataset) -> Resu
             (labels.source, labels.label) = ("mistimed".into(), OTHER.into());
             (labels.severity, labels.side) = (None, None);
         }
+        let pose =
+            if random.random_bool(WITH_SILHOUETTES) { Scene::pose } else { Scene::bare_pose };
         let frame_s = 1.0 / scene.frames_per_s;
         let times = scene
             .frame_times()
             .filter(|at| (stride.start_s - frame_s..stride.end_s + frame_s).contains(at));
         let mut poses: Vec<_> =
-            times.filter_map(|time_s| scene.pose(&scene.actors[0], time_s)).collect();
+            times.filter_map(|time_s| pose(&scene, &scene.actors[0], time_s)).collect();
         errors.spoil(&mut poses, seed);
         dataset.add(&labels, view(&scene), &poses, &[stride])?;
     }

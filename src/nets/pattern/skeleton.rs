@@ -1,7 +1,7 @@
 //! The skeleton stream: bones and joint angles in the picture, free of place and size.
 //!
 //! The pose network swaps the legs when they cross. So the legs are given as the one ahead and the
-//! one behind, and its opinion of which is which is one more number, to be weighed by training.
+//! one behind, and its opinion of which is which is given apart, to be weighed by training.
 
 use nalgebra::{Vector2, Vector3};
 
@@ -11,7 +11,7 @@ use crate::pose::{Joint, LANDMARKS, NOSE, Pose, Side};
 /// Each is across and down in the picture, then the pose network's guess in depth. They come first.
 const VECTORS: usize = 19;
 const ANGLES: usize = 6;
-const OTHERS: usize = 6;
+const OTHERS: usize = 9;
 pub const FEATURES: usize = 3 * VECTORS + ANGLES + OTHERS;
 
 type Points = [Vector3<f32>; LANDMARKS];
@@ -132,6 +132,7 @@ impl<'a> Figure<'a> {
             at(Shoulder, left) - at(Shoulder, left.other()),
             at(Hip, left) - at(Hip, left.other()),
         ];
+        let knee = |side| turn(at(Knee, side).xy(), (at(Ankle, side) - at(Knee, side)).xy());
         let mut angles = Vec::new();
         for side in [left, left.other()] {
             let (upper, fore) =
@@ -143,18 +144,19 @@ impl<'a> Figure<'a> {
             let (thigh, shank) = (at(Knee, side), at(Ankle, side) - at(Knee, side));
             let foot = at(Toe, side) - at(Heel, side);
             vectors.extend([thigh, shank, foot, at(Ankle, side)]);
-            angles.extend([
-                turn(thigh.xy(), shank.xy()),
-                turn(Vector2::new(shank.y, -shank.x), foot.xy()),
-            ]);
+            angles.extend([knee(side), turn(Vector2::new(shank.y, -shank.x), foot.xy())]);
         }
         let stride_s = stride.end_s - stride.start_s;
         let (sin, cos) =
             (std::f64::consts::TAU * (pose.time_s - stride.start_s) / stride_s).sin_cos();
+        let left_first = if stride.side == left { 1.0 } else { -1.0 };
         let others: [f32; OTHERS] = [
             (hips.y - pose.scene_shift_px.y - self.hips_down_px.at(pose.time_s)) / size_px,
             left_lead,
-            if stride.side == left { 1.0 } else { -1.0 },
+            at(Ankle, left).y - at(Ankle, left.other()).y,
+            knee(left) - knee(left.other()),
+            left_first * sin as f32,
+            left_first * cos as f32,
             stride_s.ln() as f32,
             sin as f32,
             cos as f32,

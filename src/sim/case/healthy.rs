@@ -54,9 +54,10 @@ fn body(dice: &mut Dice, age: Age) -> Body {
 
 fn gait(dice: &mut Dice, body: &Body, age: Age) -> Gait {
     let is_old = age == Age::Old;
-    let adult_m_s = if is_old { dice.around(1.05, 0.17) } else { dice.around(1.32, 0.24) };
+    let usual_m_s = if is_old { dice.around(1.05, 0.17) } else { dice.around(1.32, 0.24) };
+    let adult_m_s = if dice.chance(0.08) { dice.between(0.65, 1.0) } else { usual_m_s };
     let mut gait = Gait::normal(body, scaled_speed(body, adult_m_s));
-    gait.cadence_per_min *= dice.factor(0.07) * if is_old { 1.03 } else { 0.99 };
+    gait.cadence_per_min *= dice.factor(0.08) * if is_old { 1.03 } else { 0.99 };
     gait.step_width_m *= dice.around(1.0, 0.3);
     gait.trunk_lean_deg = dice.around(if is_old { 4.0 } else { 1.5 }, 3.0);
     gait.trunk_sway_deg = dice.between(0.3, 2.5);
@@ -72,7 +73,7 @@ fn gait(dice: &mut Dice, body: &Body, age: Age) -> Gait {
         knee_swing_deg: dice.around(1.0, 4.6),
         ankle_swing_deg: dice.around(1.5, 3.5),
         clearance_m: dice.between(0.006, 0.028),
-        swing_ahead_m: dice.around(0.0, 0.025),
+        swing_ahead_m: dice.around(-0.055, 0.035) * body.scale(),
         toe_out_deg: dice.around(7.0, 6.0),
         knee_in_deg: dice.around(0.0, 4.0),
         arm_swing: dice.factor(0.45),

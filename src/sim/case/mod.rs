@@ -77,7 +77,7 @@ impl Case {
         let run_up = if dice.chance(0.15) { 1.0 } else { 3.0 };
         let gait = &self.person.gait;
         let (step_s, step_m) = (gait.step_time_s(), gait.speed_m_s * gait.step_time_s());
-        let script = [Action::Walk { distance_m: step_m * (run_up + steps as f64 + 3.0) }];
+        let script = [Action::Walk { distance_m: step_m * (run_up + steps as f64 + 2.5) }];
         let start = Start {
             time_s: -step_s * (run_up - 0.1),
             floor_m: [-step_m * (run_up - 0.8 + steps as f64 / 2.0), 0.0],

@@ -70,7 +70,7 @@ impl Signs<'_> {
 
     fn graded_pace(&mut self, step_m: [f64; 2], cadence_per_min: [f64; 2]) {
         let step_m = self.graded(step_m[0], step_m[1]) * self.dice.factor(0.12);
-        let cadence = self.graded(cadence_per_min[0], cadence_per_min[1]) * self.dice.factor(0.15);
+        let cadence = self.graded(cadence_per_min[0], cadence_per_min[1]) * self.dice.factor(0.18);
         self.pace(step_m, cadence);
     }
 
@@ -162,14 +162,14 @@ impl Signs<'_> {
     }
 
     fn neuropathic(&mut self, side: Side) -> Option<Side> {
-        self.graded_pace([0.6, 0.5], [98.0, 72.0]);
+        self.graded_pace([0.6, 0.5], [92.0, 70.0]);
         self.gait.variability += 0.015;
-        let (ahead, hanging) = (self.dice.between(0.0, 1.0), self.dice.between(0.3, 1.2));
+        let (ahead, hanging) = (self.dice.between(0.15, 1.0), self.dice.between(0.3, 1.2));
         let affected = self.one_or_both(side, 0.55, |signs, leg| {
             leg.ankle_swing_deg = -signs.graded(15.0, 34.0) * hanging;
-            leg.knee_swing_deg = signs.graded(12.0, 34.0);
-            leg.clearance_m = signs.graded_m(0.06, 0.24);
-            leg.swing_ahead_m = signs.graded_m(0.12, 0.26) * ahead;
+            leg.knee_swing_deg = signs.graded(8.0, 34.0);
+            leg.clearance_m = signs.graded_m(0.04, 0.17);
+            leg.swing_ahead_m += signs.graded_m(0.14, 0.26) * ahead;
             leg.hip_hike_deg = signs.dice.between(0.0, 5.0);
         });
         if let Some(side) = affected {

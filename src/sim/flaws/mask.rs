@@ -21,7 +21,7 @@ pub fn spoil(poses: &mut [Pose], dice: &mut Dice) {
     let growth = dice.around(0.5, 1.0);
     // Growing and shrinking again fills the gaps between limbs, as a blurred picture does.
     let closing = dice.between(0.0, 3.0) as i32;
-    for pose in poses {
+    for pose in poses.iter_mut().filter(|pose| pose.silhouette.rows.iter().any(|&row| row != 0)) {
         let size_px = Aspect::of(pose).size_px;
         for patch in patches.iter().filter(|patch| dice.chance(patch.presence)) {
             let centre = pose.joint(patch.anchor.0, patch.anchor.1).pixel + patch.offset * size_px;

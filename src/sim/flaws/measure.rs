@@ -53,7 +53,7 @@ impl Residuals {
     /// `seen` is what the pose network made of the scene's first actor.
     pub fn add(&mut self, scene: &Scene, seen: &[Pose]) {
         let with_truth = |seen: &Pose| {
-            let truth = scene.pose(&scene.actors[0], seen.time_s)?;
+            let truth = scene.bare_pose(&scene.actors[0], seen.time_s)?;
             Some((unswapped(seen, &truth), truth))
         };
         let pairs: Vec<(Pose, Pose)> = seen.iter().filter_map(with_truth).collect();

@@ -54,7 +54,7 @@ impl PoseErrors {
     pub fn spoil(&self, poses: &mut [Pose], seed: u64) {
         let Some(middle) = poses.get(poses.len() / 2) else { return };
         let (aspect, dice) = (Aspect::of(middle), &mut Dice::new(seed, 4));
-        let level = 0.9 * dice.factor(0.4);
+        let level = 0.65 * dice.factor(0.45);
         mask::spoil(poses, dice);
         flatten(poses, &aspect, dice);
         self.displace(poses, &aspect, level, dice);
@@ -64,17 +64,17 @@ impl PoseErrors {
 
     fn displace(&self, poses: &mut [Pose], aspect: &Aspect, level: f64, dice: &mut Dice) {
         let sizes_px: Vec<f32> = poses.iter().map(|pose| Aspect::of(pose).size_px).collect();
-        let bias_share = dice.around(0.9, 0.4) as f32;
+        let bias_share = dice.between(-0.2, 1.3) as f32;
         let mut draw =
             |sd: [f32; 2]| Vector2::from(sd.map(|sd| dice.around(0.0, sd.into()) as f32));
         let mut shifts = vec![[Vector2::zeros(); LANDMARKS]; poses.len()];
         for joint in JOINTS {
             // Clothes and build move both sides' landmarks alike.
-            let build = draw([0.012; 2]);
+            let build = draw([0.009; 2]);
             for side in Side::BOTH {
                 let error = self.of(joint, aspect.far == Some(side));
                 let bias = Vector2::new(error.ahead * aspect.rightward, error.down);
-                let steady = bias * bias_share + build + draw(error.between_walks) * 0.7;
+                let steady = bias * bias_share + build + draw(error.between_walks) * 0.4;
                 let (mut wander, mut last_s) = (Vector2::zeros(), f64::MIN);
                 for (pose, shift) in poses.iter().zip(&mut shifts) {
                     let kept = (-(pose.time_s - last_s) / WANDER_S).exp() as f32;
@@ -105,11 +105,12 @@ fn pull(pose: &mut Pose, joint: Joint, side: Side, target: Point2<f32>, share: f
     *at = at.lerp(&target, share);
 }
 
-/// The network leans to the usual pose: straighter knees, squarer ankles, and a hidden arm that
+/// The network leans to the usual pose: straighter knees, square or level feet, and a hidden arm that
 /// hangs or does as the other.
 fn flatten(poses: &mut [Pose], aspect: &Aspect, dice: &mut Dice) {
-    let knee_share = dice.around(0.05, 0.07) as f32;
+    let knee_share = dice.around(0.1, 0.1) as f32;
     let ankle_share = dice.between(0.0, 0.7) as f32 * aspect.rightward.abs();
+    let levels_feet = dice.chance(0.25);
     let arm_share = dice.between(-0.6, 1.0).max(0.0) as f32;
     let copies_near_arm = dice.chance(0.5);
     for pose in poses {
@@ -118,7 +119,7 @@ fn flatten(poses: &mut [Pose], aspect: &Aspect, dice: &mut Dice) {
                 [Joint::Hip, Joint::Knee, Joint::Ankle, Joint::Heel, Joint::Toe]
                     .map(|joint| pose.joint(joint, side).pixel);
             pull(pose, Joint::Knee, side, nalgebra::center(&hip, &ankle), knee_share);
-            let shank = (ankle - knee).normalize();
+            let shank = if levels_feet { Vector2::y() } else { (ankle - knee).normalize() };
             let square = Vector2::new(shank.y, -shank.x) * aspect.rightward.signum();
             pull(pose, Joint::Toe, side, heel + square * (toe - heel).norm(), ankle_share);
         }

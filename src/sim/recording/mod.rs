@@ -12,6 +12,9 @@ use super::{Body, Limb, Point, Rotation, Skeleton, Vector, placed, turned};
 use crate::assessment::{Event, EventKind};
 use crate::pose::{Joint, Side};
 
+/// Depth cameras, which give no heels, lose a foot in swing; it is held to what ankles do in walking.
+const ANKLE_RANGE_DEG: [f64; 2] = [-35.0, 13.0];
+
 /// Recorded joints at one moment, in metres, with z up. Pairs are left, then right.
 #[derive(Clone, Debug)]
 pub struct Posture {
@@ -145,7 +148,14 @@ impl Recording {
             let axis = posture.foot_axis(side);
             // A foot that hangs past the vertical still points the way of the walk.
             let heading = axis.y.atan2(axis.x.hypot(axis.z));
-            placed(legs[side].end, turned(heading, self.flat_pitch[side] - pitch(axis), 0.0))
+            let mut toes_up = pitch(axis) - self.flat_pitch[side];
+            if posture.heels.is_none() {
+                let shank = legs[side].end - legs[side].middle;
+                let [least, most] =
+                    ANKLE_RANGE_DEG.map(|it| shank.x.atan2(-shank.z) + it.to_radians());
+                toes_up = toes_up.clamp(least, most);
+            }
+            placed(legs[side].end, turned(heading, -toes_up, 0.0))
         });
         Skeleton { body, pelvis, chest, head, legs, feet, arms }
     }
