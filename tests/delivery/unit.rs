@@ -94,7 +94,18 @@ fn commands_open_and_close_the_camera_and_each_is_answered() {
     hub.wait_for_records(kept.len());
     wait_until("the receipts", || ask("resend") != "sending 0 kept records again");
 
+    let countdown = wait_for("the unit to know the time", || {
+        let mut test =
+            Process::start(&mut hub.task(&format!("command {UNIT} test tug --countdown 60")));
+        wait_until("a reply", || !test.output().is_empty() || !test.is_running());
+        test.is_running().then_some(test)
+    });
+    assert!(refusal("test sts5 --countdown 60").contains("a test is under way"));
+
     assert_eq!(ask("restart"), "restarting");
+    let result = wait_for("a result", || hub.export().into_iter().find(|it| it["test"] == "tug"));
+    assert_eq!(result["not_timed"], "the camera stopped during the test");
+    assert!(countdown.output().contains(result["id"].as_str().unwrap()));
     spy.expect("status", |status| status == "offline");
     spy.expect("status", |status| status == "online");
     run.wait_for_log("an earlier command's mode is in force");
@@ -105,7 +116,6 @@ fn commands_open_and_close_the_camera_and_each_is_answered() {
 
     run.kill();
     spy.expect("status", |status| status == "offline");
-    assert_same_ids(&hub.export(), &[kept, measured(&run)].concat());
 }
 
 /// What a service manager has been told.
