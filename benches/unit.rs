@@ -107,22 +107,25 @@ fn memory() {
     let mut run = play(&unit, &[(&pass, 1), (&empty, 9)], WALKS);
     let pid = run.pid().to_string();
     let decoder = about(&pid, &format!("task/{pid}/children"));
-    let (mut resident, mut peak, mut decoder_peak) = ([0.0; WALKS + 1], 0.0, 0.0);
+    let (mut own, mut peak, mut decoder_own, mut decoder_peak) = ([0.0; WALKS + 1], 0.0, 0.0, 0.0);
     while run.is_running() {
-        let most = &mut resident[measured(&run).len()];
-        *most = megabytes(&pid, "VmRSS:").map_or(*most, |now| now.max(*most));
+        // Growth is judged without the pages of code, which a busy machine takes back.
+        let most = &mut own[measured(&run).len()];
+        *most = megabytes(&pid, "RssAnon:").map_or(*most, |now| now.max(*most));
         peak = megabytes(&pid, "VmHWM:").unwrap_or(peak);
+        decoder_own = megabytes(decoder.trim(), "RssAnon:").unwrap_or(0.0).max(decoder_own);
         decoder_peak = megabytes(decoder.trim(), "VmHWM:").unwrap_or(decoder_peak);
         std::thread::sleep(Duration::from_millis(200));
     }
     assert!(run.wait().success());
     let hours = WALKS as f64 * (pass.duration_s + 9.0 * EMPTY_S) / 3600.0;
     let quarters: Vec<_> =
-        resident.chunks(WALKS / 4 + 1).map(|it| it.iter().copied().fold(0.0, f64::max)).collect();
+        own.chunks(WALKS / 4 + 1).map(|it| it.iter().copied().fold(0.0, f64::max)).collect();
     let walks = hub.export().len();
     println!(
-        "memory: {hours:.2} h and {walks} walks; at most {quarters:.1?} MB in each quarter, peak \
-         {peak:.1} MB; ffmpeg's peak {decoder_peak:.1} MB"
+        "memory: {hours:.2} h and {walks} walks; peak {peak:.1} MB, with at most \
+         {quarters:.1?} MB of data in each quarter; ffmpeg's peak {decoder_peak:.1} MB, with \
+         {decoder_own:.1} MB of data"
     );
     assert!(walks == WALKS && peak < 100.0 && quarters[3] < quarters[0] + 1.0);
 }
