@@ -1,4 +1,4 @@
-//! What healthy people do, and what clinicians read into a result. `docs/reports.md` gives the sources.
+//! What healthy people do, and what clinicians read into a result. `docs/measures.md` gives the sources.
 
 mod bands;
 mod norms;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::profile::{Course, Profile};
 use super::sheet::Sheet;
-use super::signal::{mean, median};
+use super::signal::median;
 use super::walk::Walk;
 use crate::assessment::{CURVE_POINTS, LegJoint, Measure, Reason, Traces, rounded};
 use crate::pose::{Joint, Side};
@@ -78,11 +78,12 @@ impl Angles {
         walk.cycles(side).map(cycle).filter(is_seen).collect()
     }
 
+    /// The median, so that one bad stride does not bend it.
     fn mean_curve(&self, walk: &Walk, side: Side, joint: usize) -> Result<Vec<f64>, Reason> {
         walk.cycles(side).next().ok_or(Reason::TooFewStrides)?;
         let cycles = self.cycles(walk, side, joint);
         let point = |point: usize| {
-            mean(cycles.iter().filter_map(|cycle| cycle[point])).map(|deg| rounded(deg, 1))
+            median(cycles.iter().filter_map(|cycle| cycle[point])).map(|deg| rounded(deg, 1))
         };
         (0..CURVE_POINTS).map(point).collect::<Option<_>>().ok_or(Reason::LimbHidden)
     }
@@ -123,6 +124,7 @@ fn joints() -> impl Iterator<Item = (Side, usize, LegJoint)> {
 /// Puts each joint's peak on the sheet, and returns the mean curves that the peaks come from.
 pub fn measure(
     walk: &Walk,
+    far_side: Side,
     angles: &Result<Angles, Reason>,
     sheet: &mut Sheet,
 ) -> BTreeMap<LegJoint, Vec<f64>> {
@@ -133,7 +135,12 @@ pub fn measure(
             .map_err(|reason| *reason)
             .and_then(|angles| angles.mean_curve(walk, side, joint));
         let peak = curve.as_ref().map(|curve| curve.iter().copied().fold(f64::MIN, f64::max));
-        sheet.put(PEAKS[side as usize][joint], peak.map_err(|reason| *reason));
+        // The far knee peaks just as the near one hides it, and then reads up to ten degrees low.
+        let is_in_sight = name != LegJoint::of(far_side)[1];
+        let peak = peak
+            .map_err(|reason| *reason)
+            .and_then(|deg| is_in_sight.then_some(deg).ok_or(Reason::LimbHidden));
+        sheet.put(PEAKS[side as usize][joint], peak);
         curves.extend(curve.map(|curve| (name, curve)));
     }
     curves

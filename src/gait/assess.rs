@@ -122,7 +122,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
     times::measure(walk, ground.view, &steps, &mut sheet);
     lengths::measure(&trail, &steps, &mut sheet);
     posture::measure(walk, &ground, profile, &mut sheet);
-    let curves_deg = angles::measure(walk, &angles, &mut sheet);
+    let curves_deg = angles::measure(walk, ground.far_side(), &angles, &mut sheet);
     sheet.withhold_the_rest(Reason::TooFewStrides);
     let mut assessment = Assessment {
         id: WalkId::new_v4(),

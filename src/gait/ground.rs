@@ -176,6 +176,14 @@ impl Ground {
         &self.camera
     }
 
+    pub fn far_side(&self) -> Side {
+        if (self.origin - self.camera.position()).dot(&self.left) > 0.0 {
+            Side::Left
+        } else {
+            Side::Right
+        }
+    }
+
     fn ray(&self, moment: &Moment, joint: Joint, side: Side) -> Vector3<f64> {
         self.camera.ray(moment.steady(joint, side) + self.start_shift_px)
     }

@@ -15,6 +15,9 @@ const OFF_SILHOUETTE_TRUST: f64 = 0.02;
 /// At the picture's edge the network squeezes a foot that is partly outside.
 const EDGE_MARGIN: f32 = 0.02;
 
+/// In heights, from the hips to the picture's side.
+const LEGROOM: f64 = 0.2;
+
 pub const FOOT: [Joint; 3] = [Joint::Ankle, Joint::Heel, Joint::Toe];
 pub const LEG: [Joint; 4] = [Joint::Knee, Joint::Ankle, Joint::Heel, Joint::Toe];
 
@@ -36,6 +39,8 @@ pub struct Moment {
     /// The way the trunk faces: x to the right of the line of sight, y along it.
     pub facing: Vector2<f64>,
     pub scene_shift_px: Vector2<f64>,
+    /// Whether both legs have room in the picture. If not, the network may cross them up.
+    pub is_whole: bool,
 }
 
 impl Moment {
@@ -94,9 +99,14 @@ pub fn moments(poses: &[Pose], image_size: [usize; 2]) -> Vec<Moment> {
             pose.joint(joint, Side::Left).guess_m - pose.joint(joint, Side::Right).guess_m
         };
         let to_left = (across(Joint::Hip) + across(Joint::Shoulder)).cast::<f64>();
+        let marks = marks(pose, image_size, size_px as f32);
+        let hips_x = f64::from(pose.middle(Joint::Hip).x);
+        let is_whole = hips_x.min(image_size[0] as f64 - hips_x) > LEGROOM * size_px
+            && Side::BOTH.iter().all(|&side| marks[Joint::Ankle.index(side)].trust > 0.0);
         Some(Moment {
             time_s: pose.time_s,
-            marks: marks(pose, image_size, size_px as f32),
+            marks,
+            is_whole,
             size_px,
             facing: Vector2::new(to_left.z, -to_left.x).try_normalize(1e-6)?,
             scene_shift_px: pose.scene_shift_px.cast(),

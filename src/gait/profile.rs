@@ -64,7 +64,11 @@ impl<'a> Profile<'a> {
         let frame_s =
             median(moments.windows(2).map(|pair| pair[1].time_s - pair[0].time_s)).unwrap_or(0.0);
         let width_s = (SMOOTHING * stride_s.min(1.5)).max(0.8 * frame_s);
-        Ok(Self { ground, moments: walk.pass.moments.iter().filter(is_square).collect(), width_s })
+        Ok(Self {
+            ground,
+            moments: walk.pass.moments.iter().filter(is_square).filter(|it| it.is_whole).collect(),
+            width_s,
+        })
     }
 
     /// The angle from straight down to the bone, positive when its lower end is ahead.

@@ -1,4 +1,4 @@
-//! Times the clinical tests from poses. `docs/timed-tests.md` gives the rules.
+//! Times the clinical tests from poses. `docs/measures.md` gives the rules.
 
 mod chair;
 mod course;

@@ -1,0 +1,67 @@
+//! The motion gate and the tracker.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gaitd::calibration::Zone;
+use gaitd::pose::Joint;
+use gaitd::sim::{Action, Actor, Person, Scenario, Scene, Start, Viewpoint};
+use gaitd::vision::Tracker;
+
+use crate::rig::network;
+
+#[test]
+fn an_empty_room_costs_no_inference_though_noisy_and_flickering() {
+    let scene = Scene { duration_s: 3.0, noise: 6.0, ..Scene::new(Viewpoint::Corridor, vec![], 1) };
+    let mut tracker = Tracker::new(network(), Vec::new());
+    for (index, mut frame) in scene.frames().enumerate() {
+        frame.planes_mut()[0].iter_mut().for_each(|it| *it = it.saturating_add(index as u8 % 7));
+        assert_eq!(tracker.push(&frame).unwrap(), []);
+    }
+    assert_eq!(tracker.looks(), 0);
+}
+
+#[test]
+fn three_people_who_cross_are_never_mixed() {
+    let walker = |seed, floor_m, heading_deg| {
+        let start = Start { floor_m, heading_deg, time_s: -1.0, seated: false };
+        Actor::new(Person::adult(seed), start, &[Action::Walk { distance_m: 8.0 }], seed)
+    };
+    let actors = vec![
+        walker(1, [-3.2, 0.0], 0.0),
+        walker(2, [3.2, 0.8], 180.0),
+        walker(3, [-1.8, 1.6], 0.0),
+    ];
+    let scene = Scene { duration_s: 4.5, ..Scene::new(Viewpoint::Side, actors, 1) };
+    let mut tracker = Tracker::new(network(), Vec::new());
+    let (mut actors_by_id, mut most_at_once) = (BTreeMap::<u64, BTreeSet<usize>>::new(), 0);
+
+    for frame in scene.frames() {
+        let seen = tracker.push(&frame).unwrap();
+        most_at_once = most_at_once.max(seen.len());
+        for (id, pose) in seen {
+            let is_here = |&actor: &usize| {
+                let hips = scene.actors[actor].skeleton(frame.time_s).mid_hip();
+                let pixel = scene.camera.project(hips, frame.time_s).unwrap();
+                (pixel.cast() - pose.middle(Joint::Hip)).norm() < 60.0
+            };
+            assert!(pose.silhouette.covers(pose.middle(Joint::Hip)));
+            // While two overlap, either would do.
+            if let [actor] = (0..3).filter(is_here).collect::<Vec<_>>()[..] {
+                actors_by_id.entry(id).or_default().insert(actor);
+            }
+        }
+    }
+    assert_eq!(most_at_once, 3);
+    assert!(actors_by_id.values().all(|actors| actors.len() == 1), "{actors_by_id:?}");
+}
+
+#[test]
+fn a_walker_costs_little_more_than_a_look_a_frame_and_none_in_an_ignored_zone() {
+    let scene = Scenario::Normal.scene(Viewpoint::Side, 2);
+    let left_half = Zone { pixels: vec![[0.0, 0.0], [0.5, 0.0], [0.5, 1.0], [0.0, 1.0]] };
+    let (mut tracker, mut poses) = (Tracker::new(network(), vec![left_half]), Vec::new());
+    scene.frames().for_each(|frame| poses.extend(tracker.push(&frame).unwrap()));
+
+    assert!(poses.len() > 45 && tracker.looks() < poses.len() as u64 + 40, "{}", tracker.looks());
+    assert!(poses.iter().all(|(_, pose)| pose.middle(Joint::Hip).x >= 640.0));
+}
