@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::live::Live;
 use super::{Control, Orientation, Source, State, VideoFile};
+use crate::calibration::CameraFile;
 use crate::frame::Frame;
 use crate::{config, sim};
 
@@ -36,6 +37,15 @@ impl Settings {
             size: [camera.width, camera.height].map(|side| side as usize & !1),
             rate_hz: camera.fps,
         }
+    }
+}
+
+/// The camera file that goes with the configured source.
+pub fn marks(camera: &config::Camera) -> Result<Option<CameraFile>> {
+    match Settings::from_config(camera)?.source {
+        // The marks of a real room would give wrong metres in the simulated one.
+        Source::Simulated => Ok(Some(sim::Passes::camera_file())),
+        _ => camera.file.as_deref().map(CameraFile::read).transpose(),
     }
 }
 

@@ -27,7 +27,7 @@ mod watch;
 #[cfg(feature = "webcam")]
 mod webcam;
 
-pub use capture::{Capture, Event, Settings};
+pub use capture::{Capture, Event, Settings, marks};
 pub use control::Control;
 pub use orientation::Orientation;
 pub use source::Source;

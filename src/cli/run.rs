@@ -9,11 +9,9 @@ use anyhow::{Context, Result};
 use super::models::ModelArgs;
 use super::settings::UnitArgs;
 use super::signals;
-use crate::calibration::CameraFile;
-use crate::camera::{self, Capture, Source};
+use crate::camera::{self, Capture};
 use crate::clock::System;
 use crate::model::pose::PoseNetwork;
-use crate::sim::Passes;
 use crate::unit::{self, Exit, Parts};
 use crate::wire::Endpoint;
 
@@ -29,11 +27,7 @@ pub fn run(args: &Args) -> Result<()> {
     let config = args.unit.load()?;
     let broker = Endpoint::new(&config.broker)?;
     let settings = camera::Settings::from_config(&config.camera)?;
-    let camera_file = match settings.source {
-        // The marks of a real room would give wrong metres in the simulated one.
-        Source::Simulated => Some(Passes::camera_file()),
-        _ => config.camera.file.as_deref().map(CameraFile::read).transpose()?,
-    };
+    let camera_file = camera::marks(&config.camera)?;
     let parts = Parts {
         capture: Capture::start(&settings)?,
         source: settings.source,

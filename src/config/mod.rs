@@ -136,6 +136,9 @@ impl Config {
                 std::io::ErrorKind::InvalidData => {
                     anyhow!("it is not UTF-8 text; save it as UTF-8")
                 }
+                std::io::ErrorKind::PermissionDenied => {
+                    anyhow!("{error}; use sudo, or name another file with --config")
+                }
                 _ => anyhow!("{error}; check the file, or name another with --config"),
             })?;
             let mut config = Self::parse(&text)?;

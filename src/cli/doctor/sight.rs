@@ -28,7 +28,7 @@ struct Seen {
 }
 
 pub fn examine(config: &Config, network: Option<PoseNetwork>, chart: &mut Chart) -> Result<()> {
-    let file = config.camera.file.as_deref().map(CameraFile::read);
+    let file = camera::marks(&config.camera);
     let with_scene = file.iter().flatten().find(|file| file.scene.is_some());
     // What is wrong with the file is for the calibration's own check to say.
     let pipeline = network.zip(with_scene).and_then(|(network, file)| {
@@ -45,7 +45,7 @@ pub fn examine(config: &Config, network: Option<PoseNetwork>, chart: &mut Chart)
         |judge: fn(&Seen) -> Result<Verdict>| seen.as_ref().map_or_else(|| needs("camera"), judge);
     chart.note("frame rate", of_camera(frame_rate))?;
     chart.note("light", of_camera(light))?;
-    chart.note("calibration", file.transpose().and_then(|file| calibration(file, seen.as_ref())))
+    chart.note("calibration", file.and_then(|file| calibration(file, seen.as_ref())))
 }
 
 fn look(config: &Config, mut pipeline: Option<Pipeline>) -> Result<Seen> {
