@@ -41,6 +41,8 @@ pub enum Reason {
     OffTheFloor = 10,
     #[strum(to_string = "nobody steps at that pace: the video is slowed or sped up")]
     WrongClock = 11,
+    #[strum(to_string = "needs this leg on the camera's side")]
+    FarLeg = 12,
 }
 
 impl Serialize for Reason {

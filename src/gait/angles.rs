@@ -18,7 +18,7 @@ const TILT_PER_LEAN: f64 = 0.6;
 const LEVEL_FOOT_DEG: f64 = 90.0;
 /// The network draws the foot toward its usual angle to the shank, and shows this share of the
 /// departure from it.
-const USUAL_ANKLE_DEG: f64 = 5.0;
+const USUAL_ANKLE_DEG: f64 = 10.0;
 const ANKLE_SHARE_SEEN: f64 = 0.82;
 /// The share of a cycle in which a joint must be seen for its peak to count.
 const MIN_CYCLE_SEEN: f64 = 0.9;
@@ -128,18 +128,18 @@ pub fn measure(
     angles: &Result<Angles, Reason>,
     sheet: &mut Sheet,
 ) -> BTreeMap<LegJoint, Vec<f64>> {
+    // The near leg passes in front of the far one. In real video the far knee's peak then reads up
+    // to ten degrees low, and the far ankle as much too high for most of its stance.
+    let [_, far_knee, far_ankle] = LegJoint::of(far_side);
     let mut curves = BTreeMap::new();
     for (side, joint, name) in joints() {
-        let curve = angles
-            .as_ref()
-            .map_err(|reason| *reason)
-            .and_then(|angles| angles.mean_curve(walk, side, joint));
-        let peak = curve.as_ref().map(|curve| curve.iter().copied().fold(f64::MIN, f64::max));
-        // The far knee peaks just as the near one hides it, and then reads up to ten degrees low.
-        let is_in_sight = name != LegJoint::of(far_side)[1];
-        let peak = peak
-            .map_err(|reason| *reason)
-            .and_then(|deg| is_in_sight.then_some(deg).ok_or(Reason::LimbHidden));
+        let unless = |hidden: LegJoint| (name != hidden).then_some(()).ok_or(Reason::FarLeg);
+        let curve = angles.as_ref().map_err(|reason| *reason).and_then(|angles| {
+            unless(far_ankle).and_then(|()| angles.mean_curve(walk, side, joint))
+        });
+        let peak = curve.as_ref().map_err(|reason| *reason).and_then(|curve| {
+            unless(far_knee).map(|()| curve.iter().copied().fold(f64::MIN, f64::max))
+        });
         sheet.put(PEAKS[side as usize][joint], peak);
         curves.extend(curve.map(|curve| (name, curve)));
     }

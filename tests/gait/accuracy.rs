@@ -56,9 +56,12 @@ fn abnormal_peaks_are_not_pulled_toward_normal() {
             let peak_of =
                 |curve: &[f64]| sign * curve.iter().map(|deg| sign * deg).fold(f64::MIN, f64::max);
             let pairs = measured.iter().flat_map(|(scene, walk)| {
-                Side::BOTH.map(|side| {
+                Side::BOTH.into_iter().filter_map(|side| {
                     let joint = LegJoint::of(side)[joint];
-                    [peak_of(&true_cycles(scene, side, joint)), peak_of(&walk.curves_deg[&joint])]
+                    Some([
+                        peak_of(&true_cycles(scene, side, joint)),
+                        peak_of(walk.curves_deg.get(&joint)?),
+                    ])
                 })
             });
             slopes.push((name, peak, slope(&pairs.collect::<Vec<_>>())));

@@ -187,7 +187,7 @@ fn where_a_clip_starts_changes_no_angle() {
     for skipped in [7, 16, 25] {
         let walk = walk_in(&poses[skipped..], &setting);
         for peak in
-            [Measure::LeftHipFlexion, Measure::RightKneeFlexion, Measure::LeftAnkleDorsiflexion]
+            [Measure::LeftHipFlexion, Measure::RightKneeFlexion, Measure::RightAnkleDorsiflexion]
         {
             assert_near(&walk, peak, whole.measures[&peak], 1.5);
         }
@@ -264,7 +264,7 @@ fn posture_follows_the_truth_where_the_view_shows_it() {
     let least_m = [0.4, 0.5, 0.6, 0.7].map(toe_m).into_iter().fold(f64::MAX, f64::min) - toe_m(1.6);
     assert!(least_m > 0.04);
     assert_near(&stooped, Measure::RightFootClearance, least_m, 0.015);
-    assert_eq!(stooped.withheld[&Measure::LeftKneeFlexion], Reason::LimbHidden);
+    assert_eq!(stooped.withheld[&Measure::LeftKneeFlexion], Reason::FarLeg);
     assert_eq!(stooped.withheld[&Measure::StepWidth], Reason::NeedsViewAlong);
 
     let (rolling, _) = measured(Viewpoint::Corridor, |gait| {
