@@ -149,6 +149,7 @@ fn analyze(
         anyhow::Ok(())
     };
     let mut overlay = args.overlay.as_ref().map(|_| Overlay::new()).transpose()?;
+    pipeline.start_recording();
     if let Some(kind) = args.test {
         pipeline.start_test(kind, None);
     }

@@ -62,8 +62,12 @@ pub fn findings(poses: &[Pose], setting: &Setting) -> Vec<Finding> {
 
 fn findings_in(pass: &Pass, setting: &Setting, longest_frame_s: f64) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for beats in rhythm::bouts(pass, &moment::FOOT).iter().filter(|beats| beats.len() >= 2) {
-        let mut swings = swings::fit(pass, beats);
+    let mut bouts = rhythm::bouts(pass);
+    bouts.retain(|beats| beats.len() >= 2);
+    for (index, beats) in bouts.iter().enumerate() {
+        let before_s = bouts[..index].iter().flatten().next_back().map_or(f64::MIN, |it| it.time_s);
+        let after_s = bouts.get(index + 1).map_or(f64::MAX, |beats| beats[0].time_s);
+        let mut swings = swings::fit(pass, beats, before_s..after_s);
         landing::sharpen(pass, &mut swings);
         findings.extend(
             walks(pass, &swings).iter().map(|walk| finding(walk, setting, longest_frame_s)),
@@ -104,11 +108,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
     let step = |(index, end_s): (usize, f64)| {
         let time_s =
             rounded(rounded(end_s, 3) - rounded(walk.contact_s(index.checked_sub(1)?)?, 3), 3);
-        let length_m = trail
-            .as_ref()
-            .ok()
-            .and_then(|trail| trail.step_length_m(index))
-            .map(|length_m| rounded(length_m, 3));
+        let length_m = trail.step_length_m(index).map(|length_m| rounded(length_m, 3));
         Some(Step { side: walk.swings[index].side, end_s: rounded(end_s, 3), time_s, length_m })
     };
     let steps: heapless::Vec<Step, _> = walk.contacts().filter_map(step).collect();

@@ -27,7 +27,8 @@ const NINE_IN_TEN: f64 = 1.645;
 /// The walk's footprints along its path, which may curve a little.
 pub struct Trail<'a> {
     ground: &'a Ground,
-    scale: Scale,
+    /// Without one, lengths are in unknown units, and tell only whether the pace is steady.
+    scale: Result<Scale, Reason>,
     footprints: Vec<Footprint>,
     /// For each footprint: the distance from the first, and how far it is to the left of the one before.
     along_m: Vec<f64>,
@@ -35,9 +36,9 @@ pub struct Trail<'a> {
 }
 
 impl<'a> Trail<'a> {
-    pub fn of(walk: &Walk, ground: &'a Ground) -> Result<Self, Reason> {
-        let (scale, footprints, prints) = (ground.scale?, walk.footprints(), &ground.prints);
-        walk.shows_feet()?;
+    pub fn of(walk: &Walk, ground: &'a Ground) -> Self {
+        let (footprints, prints) = (walk.footprints(), &ground.prints);
+        let scale = ground.scale.and_then(|scale| walk.shows_feet().map(|()| scale));
         let (mut along_m, mut leftward_m) = (vec![0.0], vec![0.0]);
         for index in 1..prints.len() {
             let nearby = index.saturating_sub(2).max(2)..(index + 4).min(prints.len());
@@ -49,7 +50,7 @@ impl<'a> Trail<'a> {
             along_m.push(along_m[index - 1] + step.dot(&forward));
             leftward_m.push(step.xy().dot(&ground.camera().left_of(forward.xy())));
         }
-        Ok(Self { ground, scale, footprints, along_m, leftward_m })
+        Self { ground, scale, footprints, along_m, leftward_m }
     }
 
     fn is_seen(&self, index: usize) -> bool {
@@ -58,7 +59,7 @@ impl<'a> Trail<'a> {
 
     /// Of the step that ends with this swing.
     pub fn step_length_m(&self, swing: usize) -> Option<f64> {
-        (self.is_seen(swing + 1) && self.is_seen(swing + 2))
+        (self.scale.is_ok() && self.is_seen(swing + 1) && self.is_seen(swing + 2))
             .then(|| self.along_m[swing + 2] - self.along_m[swing + 1])
     }
 
@@ -91,9 +92,9 @@ impl<'a> Trail<'a> {
     }
 
     /// Half the width of the range that holds the true speed nine times in ten.
-    fn uncertainty_m_s(&self, passings: &[Passing], speed_m_s: f64) -> f64 {
+    fn uncertainty_m_s(&self, passings: &[Passing], scale: Scale, speed_m_s: f64) -> f64 {
         let camera = self.ground.camera();
-        let scale_error = match self.scale {
+        let scale_error = match scale {
             Scale::FloorMarks => {
                 (FOOT_HEIGHT_ERROR_M / camera.position().z).hypot(MARKS_SCALE_ERROR)
             }
@@ -152,25 +153,28 @@ fn steady_speed_m_s(passings: &[Passing]) -> Result<f64, Reason> {
     speed_m_s(&passings[run[0].0..][..run.len() + 2])
 }
 
-pub fn measure(trail: &Result<Trail, Reason>, steps: &[Step], sheet: &mut Sheet) {
-    let trail = trail.as_ref().map_err(|reason| *reason);
+pub fn measure(trail: &Trail, steps: &[Step], sheet: &mut Sheet) {
+    let scale = trail.scale;
     let lengths_m: Vec<_> =
         steps.iter().filter_map(|step| Some((step.side, step.length_m?))).collect();
-    let step_m = trail.and(ByLeg::of(lengths_m.iter().copied()));
+    let step_m = scale.and(ByLeg::of(lengths_m.iter().copied()));
     sheet.put(Measure::StepLength, step_m.map(ByLeg::mean));
     sheet.put(Measure::StrideLength, step_m.map(|step_m| 2.0 * step_m.mean()));
     sheet.put(
         Measure::StepLengthSymmetry,
-        trail.and_then(|trail| tells_legs_apart(trail.ground.view)).and(symmetry_pct(&lengths_m)),
+        scale.and(tells_legs_apart(trail.ground.view)).and(symmetry_pct(&lengths_m)),
     );
-    sheet.put(Measure::StepWidth, trail.and_then(Trail::step_width_m));
+    sheet.put(Measure::StepWidth, scale.and(trail.step_width_m()));
 
-    let passings = trail.map(Trail::passings).unwrap_or_default();
-    let speed = trail.and(speed_m_s(&passings));
+    let passings = trail.passings();
+    let speed = scale.and(speed_m_s(&passings));
     sheet.put(Measure::Speed, speed);
     sheet.put(
         Measure::SpeedUncertainty,
-        speed.and_then(|speed| Ok(trail?.uncertainty_m_s(&passings, speed))),
+        speed.and_then(|speed| Ok(trail.uncertainty_m_s(&passings, scale?, speed))),
     );
-    sheet.put(Measure::SteadySpeed, speed.and(steady_speed_m_s(&passings)));
+    sheet.put(
+        Measure::SteadySpeed,
+        steady_speed_m_s(&passings).and_then(|speed| scale.map(|_| speed)),
+    );
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use nalgebra::{Point2, Rotation2, Vector2};
 
 use super::moment::Moment;
-use super::signal::{Series, Shape, median};
+use super::signal::{Series, Shape, median, weighted_mean};
 use crate::assessment::View;
 use crate::pose::Joint;
 
@@ -27,6 +27,11 @@ const MAX_END_BEND_RAD: f64 = 32.0 * PI / 180.0;
 /// The sine of the angle between the walk and the line of sight: 60 and 35 degrees.
 const SIDE_VIEW_FROM: f64 = 0.866;
 const ALONG_VIEW_UP_TO: f64 = 0.574;
+
+/// Someone who faces against their travel for this share of a pass walks backwards. The network
+/// tells front from back in people who are this tall.
+const BACKWARDS_SHARE: f64 = 0.8;
+const MIN_FACING_PX: f64 = 150.0;
 
 /// What is known of the lens even without floor marks.
 #[derive(Clone, Copy)]
@@ -53,6 +58,7 @@ impl Lens {
 pub struct Pass {
     pub moments: Vec<Moment>,
     pub lens: Lens,
+    pub is_backwards: bool,
     /// The direction of travel from the camera's axis: x right, y ahead.
     heading: Vector2<f64>,
 }
@@ -69,6 +75,21 @@ impl Pass {
             self.lens.travel(place(&pair[0]), place(&pair[1])).dot(&self.heading_at(&pair[0]))
         };
         self.moments.windows(2).map(progress).sum()
+    }
+
+    /// From the side the feet show it; along the walk, the trunk of someone who is near enough.
+    fn faces_against_travel(&self) -> bool {
+        let vote = |moment: &Moment| {
+            let heading = self.heading_at(moment);
+            let feet = moment.middle(Joint::Toe) - moment.middle(Joint::Heel);
+            let (ahead, trust) = if heading.x.abs() > ALONG_VIEW_UP_TO {
+                (feet.x * heading.x, moment.pair_trust(Joint::Toe))
+            } else {
+                (moment.facing.dot(&heading), f64::from(moment.size_px > MIN_FACING_PX))
+            };
+            (f64::from(ahead < 0.0), trust)
+        };
+        weighted_mean(self.moments.iter().map(vote)) > Some(BACKWARDS_SHARE)
     }
 
     pub fn between(&self, from_s: f64, to_s: f64) -> &[Moment] {
@@ -115,10 +136,12 @@ pub fn passes(mut moments: Vec<Moment>, lens: Lens) -> Vec<Pass> {
             let mut pass = Pass {
                 moments: moments.to_vec(),
                 lens,
+                is_backwards: false,
                 heading: Vector2::new(axis_rad.cos(), axis_rad.sin()),
             };
 
             pass.heading *= pass.travel().signum();
+            pass.is_backwards = pass.faces_against_travel();
             passes.push(pass);
         }
     }

@@ -1,6 +1,6 @@
 //! Finds each swing roughly, from how far one leg is ahead of the other, and cuts a pass at stops.
 
-use super::moment::Moment;
+use super::moment::{FOOT, Moment};
 use super::pass::Pass;
 use super::signal::{Reading, Series, Shape, median};
 use crate::pose::{Joint, Side};
@@ -16,6 +16,8 @@ const DEPTH_GAIN_PER_M: f64 = 0.3;
 /// A step that takes longer than this, and than this many usual strides, holds a stop.
 const STOP_S: f64 = 1.0;
 const STOP_STRIDES: f64 = 0.95;
+/// So does one this much longer than the same leg's steps before and after.
+const HESITATION: f64 = 1.4;
 const SLOWEST_STEP_S: f64 = 3.0;
 
 /// The moment at which a leg is halfway through its swing.
@@ -25,17 +27,16 @@ pub struct Beat {
     pub time_s: f64,
 }
 
-/// Runs of beats without a stop, read from the ankles or the knees. Sides alternate within a run.
-pub fn bouts(pass: &Pass, joints: &[Joint]) -> Vec<Vec<Beat>> {
+/// Runs of beats without a stop. Sides alternate within a run.
+pub fn bouts(pass: &Pass) -> Vec<Vec<Beat>> {
     let leads: Series = pass
         .moments
         .iter()
         .map(|moment| {
             (
                 moment.time_s,
-                joints.iter().map(|&joint| lead(pass, moment, joint)).sum::<f64>()
-                    / joints.len() as f64,
-                moment.pair_trust(joints[0]),
+                FOOT.map(|joint| lead(pass, moment, joint)).iter().sum::<f64>() / FOOT.len() as f64,
+                moment.pair_trust(Joint::Ankle),
             )
         })
         .collect();
@@ -59,7 +60,16 @@ pub fn bouts(pass: &Pass, joints: &[Joint]) -> Vec<Vec<Beat>> {
     let stride_s =
         median(beats.windows(3).map(|three| three[2].time_s - three[0].time_s)).unwrap_or(f64::MAX);
     let longest_step_s = (STOP_STRIDES * stride_s).clamp(STOP_S, SLOWEST_STEP_S);
-    beats.chunk_by(|a, b| b.time_s - a.time_s <= longest_step_s).map(<[Beat]>::to_vec).collect()
+    let step_s = |end: usize| Some(beats.get(end)?.time_s - beats.get(end.checked_sub(1)?)?.time_s);
+    let follows = |_: &usize, &end: &usize| {
+        // Against the same leg's steps, so that a limp is no hesitation.
+        let neighbours = [end.checked_sub(2).and_then(step_s), step_s(end + 2)];
+        let usual_s = neighbours.into_iter().flatten().reduce(f64::max).unwrap_or(f64::MAX);
+        let usual_s = usual_s.max(stride_s / 2.0);
+        step_s(end) <= Some(longest_step_s.min(HESITATION * usual_s))
+    };
+    let indices: Vec<usize> = (0..beats.len()).collect();
+    indices.chunk_by(follows).map(|run| run.iter().map(|&index| beats[index]).collect()).collect()
 }
 
 /// About how many heights the left joint is ahead of the right.

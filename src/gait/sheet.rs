@@ -65,9 +65,6 @@ pub fn symmetry_pct(values: &[(Side, f64)]) -> Result<f64, Reason> {
     };
     let threes =
         values.windows(3).filter(|three| three[0].0 != three[1].0 && three[1].0 != three[2].0);
-    match values {
-        [first, second] if first.0 != second.0 => Ok(index_pct(*first, second.1)),
-        _ => median(threes.map(|three| index_pct(three[1], (three[0].1 + three[2].1) / 2.0)))
-            .ok_or(Reason::TooFewStrides),
-    }
+    median(threes.map(|three| index_pct(three[1], (three[0].1 + three[2].1) / 2.0)))
+        .ok_or(Reason::TooFewStrides)
 }

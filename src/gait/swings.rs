@@ -1,5 +1,7 @@
 //! Fits all the swings of a bout together, each helped by what the others show.
 
+use std::ops::Range;
+
 use super::pass::Pass;
 use super::rhythm::Beat;
 use super::signal::{median, weighted_mean};
@@ -23,10 +25,11 @@ const SPREADS: [(f64, f64); 3] = [(0.1, 0.05), (0.03, 0.015), (0.03, 0.015)];
 const FRONTAL_EXCESS: f64 = 0.07;
 
 /// The swings at the beats, and those that would come before and after them. Needs two beats.
-pub fn fit(pass: &Pass, beats: &[Beat]) -> Vec<Swing> {
+/// `room_s` lies between the beats of the bouts on either side.
+pub fn fit(pass: &Pass, beats: &[Beat], room_s: Range<f64>) -> Vec<Swing> {
     let strides = beats.windows(3).map(|three| three[2].time_s - three[0].time_s);
     let stride_s = median(strides).unwrap_or(2.0 * (beats[1].time_s - beats[0].time_s));
-    let beats = continued(pass, beats, stride_s);
+    let beats = continued(pass, beats, stride_s, room_s);
     let sides: Vec<Side> = beats.iter().map(|beat| beat.side).collect();
     let duration_s = (USUAL_SWING_SHARE * stride_s).min(LONG_SWING_S);
 
@@ -71,8 +74,11 @@ pub fn fit(pass: &Pass, beats: &[Beat]) -> Vec<Swing> {
 }
 
 /// Adds up to two beats at each end, for swings that the pass shows only in part.
-fn continued(pass: &Pass, beats: &[Beat], stride_s: f64) -> Vec<Beat> {
+fn continued(pass: &Pass, beats: &[Beat], stride_s: f64, room_s: Range<f64>) -> Vec<Beat> {
     let (first_s, last_s) = (pass.moments[0].time_s, pass.moments[pass.moments.len() - 1].time_s);
+    // A stride short of another bout, whose swings must not be found twice.
+    let (first_s, last_s) =
+        (first_s.max(room_s.start + stride_s), last_s.min(room_s.end - stride_s));
     let mut beats = beats.to_vec();
     for _ in 0..2 {
         if beats[0].time_s - 0.3 * stride_s > first_s {

@@ -84,11 +84,18 @@ pub fn walks<'a>(pass: &'a Pass, swings: &'a [Swing]) -> Vec<Walk<'a>> {
         [.., before, last] => advance(last) >= CLOSING_SHARE * advance(before),
         _ => true,
     };
-    let pieces = swings.chunk_by(follows).flat_map(|chain| chain.chunks(MAX_STEPS + 1));
+    let pieces = swings.chunk_by(follows).flat_map(even_pieces);
     pieces
         .map(|swings| Walk { pass, swings, last_swing_lands: lands(swings) })
         .filter(|walk| walk.contacts().count() >= MIN_CONTACTS)
         .collect()
+}
+
+/// Each piece starts with the swing that ended the last, so that no step is lost between them.
+fn even_pieces(chain: &[Swing]) -> impl Iterator<Item = &[Swing]> {
+    let steps = chain.len() - 1;
+    let pieces = steps.div_ceil(MAX_STEPS);
+    (0..pieces).map(move |piece| &chain[piece * steps / pieces..=(piece + 1) * steps / pieces])
 }
 
 impl Walk<'_> {
@@ -103,10 +110,9 @@ impl Walk<'_> {
 
     pub fn contact_s(&self, index: usize) -> Option<f64> {
         let swing = self.swings.get(index)?;
-        let is_seen = self.last_swing_lands
-            && swing.seen[1] >= MIN_HALF_SEEN
-            && swing.to.seen_s >= MIN_STANCE_SEEN_S;
-        (index + 1 < self.swings.len() || is_seen)
+        let lands = self.last_swing_lands && swing.to.seen_s >= MIN_STANCE_SEEN_S;
+        let is_seen = swing.seen[1] >= MIN_HALF_SEEN;
+        (if index + 1 == self.swings.len() { is_seen && lands } else { is_seen || index > 0 })
             .then(|| swing.timing.contact_s())
             .filter(|&time_s| self.was_watched(time_s))
     }
@@ -198,6 +204,8 @@ impl Walk<'_> {
     pub fn refusal(&self) -> Option<&'static str> {
         if !self.travels() {
             Some("moving on the spot")
+        } else if self.pass.is_backwards {
+            Some("walking backwards")
         } else if self.is_running() {
             Some("running")
         } else {

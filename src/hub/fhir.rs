@@ -67,8 +67,9 @@ fn absent(code: Value, reason: impl Serialize) -> Value {
 
 fn measures(walk: &Assessment) -> Vec<Value> {
     let code = |measure: Measure| {
+        // Others will trend this code, so starts and stops must stay out of it.
         let standard =
-            (measure == Measure::Speed).then_some(("http://snomed.info/sct", "724237005"));
+            (measure == Measure::SteadySpeed).then_some(("http://snomed.info/sct", "724237005"));
         concept(measure.name(), measure.label(), standard)
     };
     let measured = walk.measures.iter().map(|(&measure, &value)| {
@@ -119,8 +120,10 @@ mod tests {
 
         let observation = observation(&record);
 
-        let speed = observation["component"].as_array().unwrap().last().unwrap();
-        assert_eq!(speed["code"]["coding"][0]["code"], "724237005");
+        let components = observation["component"].as_array().unwrap();
+        let coded = components.iter().find(|it| it["code"]["coding"][0]["code"] == "724237005");
+        assert!(coded.unwrap().to_string().contains("steady_speed_m_s"));
+        let speed = components.last().unwrap();
         assert_eq!(speed["dataAbsentReason"]["text"], "the camera has moved");
         assert_eq!(
             (speed.get("valueQuantity"), observation.get("effectiveDateTime")),

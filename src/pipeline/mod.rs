@@ -33,6 +33,7 @@ pub struct Pipeline {
     /// Its picture size is that of the last frame.
     setting: Setting,
     marked_camera: Option<Camera>,
+    marked_scene: Option<SceneEdges>,
     knock_watch: KnockWatch,
     backlog: Backlog,
     readers: Readers,
@@ -47,6 +48,7 @@ impl Pipeline {
         let Settings { camera: file, height_m, traces } = settings;
         let marked_camera =
             file.as_ref().map(Camera::from_marks).transpose().context(BAD_CAMERA_FILE)?;
+        let marked_scene = file.as_ref().and_then(|file| file.scene.clone());
         Ok(Self {
             tracker: Tracker::new(
                 network,
@@ -60,7 +62,8 @@ impl Pipeline {
                 traces,
             },
             marked_camera,
-            knock_watch: KnockWatch::new(file.and_then(|file| file.scene)),
+            knock_watch: KnockWatch::new(marked_scene.clone()),
+            marked_scene,
             backlog: Backlog::default(),
             readers: Readers::default(),
             last_frame_s: f64::MIN,
@@ -115,6 +118,11 @@ impl Pipeline {
         let mut findings = self.backlog.take_findings(|_| false, &self.setting, &mut self.readers);
         findings.extend(self.stopwatch.take().map(|it| Finding::Test(it.finish().into())));
         findings
+    }
+
+    /// Forgets what earlier frames showed of the room, so that recordings do not judge each other.
+    pub fn start_recording(&mut self) {
+        self.knock_watch = KnockWatch::new(self.marked_scene.clone());
     }
 
     /// Times a test in the frames to come, from `go_s` on their clock or else from the first

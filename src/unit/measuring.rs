@@ -122,7 +122,10 @@ impl Measuring {
                 None => (self.capture.control().now_s() - finding.start_s()).max(0.0),
             };
             let subject = match finding {
-                Finding::Refusal(_) => continue,
+                Finding::Refusal(refusal) => {
+                    tracing::info!("someone passed and was not measured: {}", refusal.refused);
+                    continue;
+                }
                 Finding::Walk(mut walk) => {
                     walk.id = self.recording.as_mut().map_or(walk.id, RecordingIds::next_id);
                     Subject::Walk(walk)

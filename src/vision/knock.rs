@@ -14,6 +14,9 @@ const MAX_SLIDE_CELLS: f32 = 0.5;
 const MIN_LIKENESS: f32 = 0.5;
 /// A dark or blank picture, with edges fainter than this many levels of luma, says nothing.
 const MIN_EDGE_SPREAD: f32 = 0.15;
+/// In a picture that is clear, one axis may be this faint and still count. A corridor has few level
+/// edges, and yet a tilt is what spoils its metres most.
+const MIN_AXIS_SPREAD: f32 = 0.05;
 const STORED_PER_LEVEL: f32 = 100.0;
 
 pub fn scene_edges(frame: &Frame) -> SceneEdges {
@@ -41,12 +44,13 @@ pub struct KnockWatch {
     checked_s: f64,
     moved: bool,
     contrary_checks: u32,
+    was_empty: bool,
 }
 
 impl KnockWatch {
     /// Without a reference, the first clear view of the empty room becomes one.
     pub fn new(reference: Option<SceneEdges>) -> Self {
-        Self { reference, checked_s: f64::MIN, moved: false, contrary_checks: 0 }
+        Self { reference, checked_s: f64::MIN, moved: false, contrary_checks: 0, was_empty: false }
     }
 
     pub fn reference(&self) -> Option<&SceneEdges> {
@@ -66,25 +70,26 @@ impl KnockWatch {
         };
         self.checked_s = grid.time_s;
         let (now, is_empty) = (edges_of(grid), tracker.people().next().is_none());
+        // The tracker needs a few frames to find someone who is there from the start.
+        let is_empty = std::mem::replace(&mut self.was_empty, is_empty) && is_empty;
+        let spread = |edges: &[u16]| detail(edges, edges.len()).map_or(0.0, |it| it.spread);
+        if spread(&now.columns).max(spread(&now.rows)) < MIN_EDGE_SPREAD {
+            return;
+        }
         let Some(reference) = &self.reference else {
-            let is_clear =
-                [&now.columns, &now.rows].iter().any(|edges| detail(edges, edges.len()).is_some());
-            self.reference = (is_empty && is_clear).then_some(now);
+            self.reference = is_empty.then_some(now);
             return;
         };
         let axes =
             [best_slide(&reference.columns, &now.columns), best_slide(&reference.rows, &now.rows)];
-        let matched: Vec<f32> = axes
-            .iter()
-            .flatten()
-            .filter(|axis| axis.likeness >= MIN_LIKENESS)
-            .map(|axis| axis.cells)
-            .collect();
+        let (matched, unlike): (Vec<&Slide>, Vec<&Slide>) =
+            axes.iter().flatten().partition(|axis| axis.likeness >= MIN_LIKENESS);
         // People can hide the room, so only an empty one can be called another view.
-        if matched.is_empty() && !(is_empty && axes.iter().any(Option::is_some)) {
+        let moved = matched.iter().any(|axis| axis.cells.abs() > MAX_SLIDE_CELLS)
+            || (is_empty && !unlike.is_empty());
+        if !moved && (matched.is_empty() || !unlike.is_empty()) {
             return;
         }
-        let moved = matched.is_empty() || matched.iter().any(|cells| cells.abs() > MAX_SLIDE_CELLS);
         self.contrary_checks = if moved == self.moved { 0 } else { self.contrary_checks + 1 };
         if self.contrary_checks == CHECKS_TO_CHANGE {
             (self.moved, self.contrary_checks) = (moved, 0);
@@ -98,7 +103,7 @@ struct Slide {
 }
 
 fn best_slide(reference: &[u16], now: &[u16]) -> Option<Slide> {
-    let (reference, now) = (detail(reference, now.len())?, detail(now, now.len())?);
+    let (reference, now) = (detail(reference, now.len())?.shape, detail(now, now.len())?.shape);
     let likeness = |slide: isize| {
         let pairs = reference
             .iter()
@@ -115,8 +120,15 @@ fn best_slide(reference: &[u16], now: &[u16]) -> Option<Slide> {
     Some(Slide { cells: best as f32 + between, likeness: peak })
 }
 
-/// Edge strengths at `length` places, less their local mean and scaled to unit length; `None` if faint.
-fn detail(edges: &[u16], length: usize) -> Option<Vec<f32>> {
+/// Edge strengths less their local mean.
+struct Detail {
+    /// Scaled to unit length.
+    shape: Vec<f32>,
+    spread: f32,
+}
+
+/// At `length` places; `None` if faint.
+fn detail(edges: &[u16], length: usize) -> Option<Detail> {
     let last = edges.len().checked_sub(1)?;
     let at = |index: usize| {
         // The border cells are missing from both, and a grid's size depends a little on the resolution.
@@ -131,6 +143,7 @@ fn detail(edges: &[u16], length: usize) -> Option<Vec<f32>> {
     };
     let detail: Vec<f32> = (0..length).map(|index| at(index) - local_mean(index)).collect();
     let norm = detail.iter().map(|value| value * value).sum::<f32>().sqrt();
-    (norm > MIN_EDGE_SPREAD * (length as f32).sqrt())
-        .then(|| detail.iter().map(|value| value / norm).collect())
+    let spread = norm / (length as f32).sqrt();
+    (spread > MIN_AXIS_SPREAD)
+        .then(|| Detail { shape: detail.iter().map(|value| value / norm).collect(), spread })
 }

@@ -12,13 +12,13 @@ use crate::clips::{clip, ffmpeg};
 use crate::room::{SIZE, film};
 use crate::support::process::{gaitd, output_of, refusal_of};
 
-/// Cadence and steady speed of the one walk in the video.
-fn measures(video: &Path, camera: &Path) -> [f64; 2] {
+/// Cadence and both speeds of the one walk in the video.
+fn measures(video: &Path, camera: &Path) -> [f64; 3] {
     let output = output_of(gaitd().args(["analyze", "--json", "--camera"]).args([camera, video]));
     let lines = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let walks: Vec<_> = lines.filter(|line| line["measures"].is_object()).collect();
     assert_eq!(walks.len(), 1, "{video:?}: {output}");
-    ["cadence_per_min", "steady_speed_m_s"].map(|name| {
+    ["cadence_per_min", "speed_m_s", "steady_speed_m_s"].map(|name| {
         walks[0]["measures"][name].as_f64().unwrap_or_else(|| panic!("{video:?}: {output}"))
     })
 }

@@ -86,6 +86,7 @@ fn the_network_s_metres_give_no_lengths() {
 
     let walk = walk_in(&poses, &Setting { camera: None, ..marked(&scene) });
     assert_eq!(walk.withheld[&Measure::Speed], Reason::NoScale);
+    assert_eq!(walk.withheld[&Measure::SteadySpeed], Reason::NoScale);
     assert!(walk.steps.iter().all(|step| step.length_m.is_none()));
 }
 
@@ -170,12 +171,54 @@ fn a_turn_splits_a_walk_and_closing_steps_are_no_asymmetry() {
 }
 
 #[test]
+fn a_hesitation_ends_a_walk_and_is_no_limp() {
+    let scene = side_walk();
+    for held_s in [0.3, 0.5] {
+        let from_s = truth(&scene).steps[2].end_s + 0.05;
+        let mut hesitant = poses(&scene);
+        let held = hesitant.partition_point(|pose| pose.time_s < from_s);
+        let frames = (30.0 * held_s) as usize;
+        hesitant.splice(held..held, vec![hesitant[held].clone(); frames]);
+        let first_s = hesitant[0].time_s;
+        (0..)
+            .zip(&mut hesitant)
+            .for_each(|(index, pose)| pose.time_s = first_s + f64::from(index) / 30.0);
+
+        let walks = walks(findings(&hesitant, &marked(&scene)));
+        assert!(walks.len() == 2 && walks[0].end_s < walks[1].start_s, "{walks:?}");
+        for walk in walks {
+            assert_near(&walk, Measure::Cadence, truth(&scene).cadence_per_min, 4.0);
+            assert_near(&walk, Measure::Speed, truth(&scene).speed_m_s, 0.05);
+        }
+    }
+}
+
+#[test]
+fn walking_backwards_is_refused() {
+    for viewpoint in [Viewpoint::Side, Viewpoint::Corridor] {
+        let scene = Scenario::Normal.scene(viewpoint, 3);
+        let reversed: Vec<Pose> = poses(&scene)
+            .into_iter()
+            .rev()
+            .map(|pose| Pose { time_s: 9.0 - pose.time_s, ..pose })
+            .collect();
+        let found = findings(&reversed, &marked(&scene));
+        assert!(
+            matches!(&found[..], [Finding::Refusal(it)] if it.refused == "walking backwards"),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
 fn changing_pace_is_neither_steady_nor_a_limp() {
     for scenario in [Scenario::SpeedingUp, Scenario::SlowingDown] {
         let scene = scenario.scene(Viewpoint::Side, 3);
         let walk = walk_in(&poses(&scene), &marked(&scene));
         assert_eq!(walk.withheld.get(&Measure::SteadySpeed), Some(&Reason::NotSteady), "{walk:?}");
         assert_near(&walk, Measure::StepLengthSymmetry, 0.0, 8.0);
+        let unscaled = walk_in(&poses(&scene), &Setting { camera: None, ..marked(&scene) });
+        assert_eq!(unscaled.withheld[&Measure::SteadySpeed], Reason::NotSteady);
     }
 }
 

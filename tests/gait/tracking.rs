@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gaitd::calibration::Zone;
+use gaitd::pipeline::{Pipeline, Settings};
 use gaitd::pose::Joint;
 use gaitd::sim::{Action, Actor, Person, Scenario, Scene, Start, Viewpoint};
 use gaitd::vision::Tracker;
@@ -64,4 +65,41 @@ fn a_walker_costs_little_more_than_a_look_a_frame_and_none_in_an_ignored_zone() 
 
     assert!(poses.len() > 45 && tracker.looks() < poses.len() as u64 + 40, "{}", tracker.looks());
     assert!(poses.iter().all(|(_, pose)| pose.middle(Joint::Hip).x >= 640.0));
+}
+
+#[test]
+fn a_tilt_or_turn_of_one_degree_is_noticed_in_any_room_and_dimmed_lights_are_not() {
+    for (seed, viewpoint) in
+        (0..6).zip([Viewpoint::Corridor, Viewpoint::Oblique, Viewpoint::Side].repeat(2))
+    {
+        let room = Scene {
+            duration_s: 1.5,
+            frames_per_s: 4.0,
+            noise: 2.0,
+            ..Scene::new(viewpoint, vec![], seed)
+        };
+        let settings = Settings { camera: Some(room.camera_file()), ..Settings::default() };
+        let (mut pipeline, mut time_s) = (Pipeline::new(network(), settings).unwrap(), 0.0);
+        let mut has_moved_after = |aim_m: [f64; 3], brightness: f32| {
+            let mut room = room.clone();
+            room.camera.target += nalgebra::Vector3::from(aim_m);
+            for mut frame in room.frames() {
+                time_s += 0.25;
+                frame.time_s = time_s;
+                frame.planes_mut()[0]
+                    .iter_mut()
+                    .for_each(|it| *it = (f32::from(*it) * brightness) as u8);
+                pipeline.push(&frame).unwrap();
+            }
+            pipeline.camera_moved()
+        };
+
+        let still = [0.0; 3];
+        for knock_m in [[0.0, 0.0, 0.08], [0.0, 0.0, -0.5], [0.08, 0.08, 0.0]] {
+            assert!(!has_moved_after(still, 1.0) && !has_moved_after(still, 0.5), "{seed}");
+            assert!(has_moved_after(knock_m, 1.0), "{knock_m:?} from the {viewpoint:?}, {seed}");
+        }
+        pipeline.start_recording();
+        assert_eq!(pipeline.scene(), None);
+    }
 }
