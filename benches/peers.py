@@ -2,20 +2,21 @@
 """Time the pose network on gaitd, LiteRT and OpenVINO, each on one thread.
 
 Needs `pip install ai-edge-litert openvino`. The peers run it in floating point, as published.
+Times are processor time, which other programs on the machine disturb least.
 """
 
 import argparse
-import json
 import os
-import statistics
+import resource
 import subprocess
 import sys
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 
-RUNS = 60
+RUNS = 100
 # The engines take turns, so that other work on the machine slows them alike.
 TURNS = 5
 
@@ -43,6 +44,17 @@ def peers(model: str, avx2: bool) -> Iterator[tuple[str, Callable[[], object]]]:
     yield "LiteRT", litert.invoke
 
 
+def children_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def gaitd_s(bench: list[str], runs: int) -> float:
+    before = children_s()
+    subprocess.check_output([*bench, f"--runs={runs}"])
+    return children_s() - before
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gaitd", default="target/release/gaitd")
@@ -56,23 +68,21 @@ def main() -> None:
     model = subprocess.check_output([args.gaitd, "models", "fetch"], text=True).split(
         "  "
     )[2]
-    bench = [args.gaitd, "bench", "pose", "--json", "--threads=1", f"--runs={RUNS}"]
+    bench = [args.gaitd, "bench", "pose", "--threads=1"]
     bench += ["--kernels=avx2"] if args.avx2 else []
 
     engines = dict(peers(model, args.avx2))
-    medians_ms: dict[str, list[float]] = {name: [] for name in ["gaitd", *engines]}
+    totals_s: dict[str, list[float]] = {name: [] for name in ["gaitd", *engines]}
+    start_s = min(gaitd_s(bench, 1) for _ in range(TURNS))
     for _ in range(TURNS):
-        medians_ms["gaitd"].append(
-            json.loads(subprocess.check_output(bench))["median_ms"]
-        )
+        totals_s["gaitd"].append(gaitd_s(bench, 1 + RUNS) - start_s)
         for name, run in engines.items():
-            medians_ms[name].append(
-                1e3 * statistics.median(timeit.repeat(run, repeat=RUNS, number=1))
+            totals_s[name].append(
+                timeit.timeit(run, timer=time.process_time, number=RUNS)
             )
-    for name, turns in medians_ms.items():
-        print(
-            f"{name:14} {min(turns):6.2f} ms  {min(turns) / min(medians_ms['gaitd']):.1f} x"
-        )
+    for name, turns in totals_s.items():
+        ratio = min(turns) / min(totals_s["gaitd"])
+        print(f"{name:14} {1e3 * min(turns) / RUNS:6.2f} ms  {ratio:.1f} x")
 
 
 if __name__ == "__main__":
