@@ -14,6 +14,7 @@ use crate::assessment::{Finding, TestKind};
 use crate::calibration::CameraFile;
 use crate::camera::{Orientation, Rotation, VideoFile};
 use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
 use crate::pipeline::{Pipeline, Settings};
 use crate::report::{self, Recording};
 
@@ -42,6 +43,9 @@ pub struct Args {
     /// Add each frame's joint angles to the JSON
     #[arg(long, requires = "json")]
     traces: bool,
+    /// Add the pattern network's attention over the gait cycle to the JSON and the report
+    #[arg(long)]
+    attention: bool,
     /// Time a clinical test, and print that in place of the walks
     #[arg(long, value_name = "TEST")]
     test: Option<TestKind>,
@@ -75,7 +79,9 @@ pub fn run(args: &Args) -> Result<()> {
     check_before_the_work(args)?;
     let camera = args.camera.as_deref().map(CameraFile::read).transpose()?;
     let settings = Settings { camera, height_m: args.height, traces: args.traces };
-    let mut pipeline = Pipeline::new(PoseNetwork::load(&args.models.options())?, settings)?;
+    let options = args.models.options();
+    let mut pipeline = Pipeline::new(PoseNetwork::load(&options)?, settings)?
+        .with_patterns(PatternNetwork::load(&options)?, args.attention);
     let (mut recordings, mut faults) = (Vec::new(), Vec::new());
     // One bad file must not cost the results of the others.
     for video in &args.videos {

@@ -12,6 +12,7 @@ use super::signals;
 use crate::camera::{self, Capture};
 use crate::clock::System;
 use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
 use crate::unit::{self, Exit, Parts};
 use crate::wire::Endpoint;
 
@@ -32,6 +33,7 @@ pub fn run(args: &Args) -> Result<()> {
         capture: Capture::start(&settings)?,
         source: settings.source,
         network: PoseNetwork::load(&args.models.over(&config.models))?,
+        patterns: PatternNetwork::load(&args.models.over(&config.models))?,
         clock: Arc::new(System),
         camera_file,
         broker,

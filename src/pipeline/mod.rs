@@ -14,6 +14,7 @@ use crate::frame::Frame;
 use crate::gait::timed::Stopwatch;
 use crate::gait::{Camera, Setting};
 use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
 use crate::pose::Pose;
 use crate::vision::{KnockWatch, Tracker};
 
@@ -70,6 +71,11 @@ impl Pipeline {
             last_poses: Vec::new(),
             stopwatch: None,
         })
+    }
+
+    /// Names each walk's pattern.
+    pub fn with_patterns(self, network: PatternNetwork, with_attention: bool) -> Self {
+        self.with_reader(Box::new(move |walk, poses| network.read(walk, poses, with_attention)))
     }
 
     pub fn with_reader(mut self, reader: Reader) -> Self {

@@ -8,6 +8,8 @@ use crate::pose::Side;
 pub struct Gait {
     pub speed_m_s: f64,
     pub cadence_per_min: f64,
+    /// Added to the share of a stride for which a foot is down.
+    pub extra_stance: f64,
     /// Heel to heel; negative when the feet cross.
     pub step_width_m: f64,
     /// Forward.
@@ -108,6 +110,7 @@ impl Gait {
             speed_m_s,
             cadence_per_min: 60.0 * speed_m_s / step_m,
             step_width_m: 0.1 * body.scale(),
+            extra_stance: 0.0,
             trunk_lean_deg: 2.0,
             trunk_sway_deg: 1.2,
             head_bow_deg: 0.0,
@@ -144,7 +147,8 @@ impl Gait {
 
     /// The share of a stride for which a foot is down: 60% at a free pace, 75% at a crawl.
     pub(super) fn stance(&self, body: &Body) -> f64 {
-        if self.running { 0.36 } else { 0.58 + 0.25 * (-froude(body, self.speed_m_s) / 0.19).exp() }
+        let walking = 0.58 + 0.25 * (-froude(body, self.speed_m_s) / 0.19).exp();
+        if self.running { 0.36 } else { walking + self.extra_stance }
     }
 }
 

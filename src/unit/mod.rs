@@ -36,6 +36,7 @@ use crate::camera::{Capture, Source};
 use crate::clock::Clock;
 use crate::config::{self, Config};
 use crate::model::pose::{Description, PoseNetwork};
+use crate::nets::pattern::{self, PatternNetwork};
 use crate::pipeline::{self, Pipeline};
 use crate::wire::{Calibration, Endpoint, Info, SourceKind};
 
@@ -46,6 +47,7 @@ pub struct Parts {
     pub capture: Capture,
     pub camera_file: Option<CameraFile>,
     pub network: PoseNetwork,
+    pub patterns: PatternNetwork,
     pub broker: Endpoint,
     pub clock: Arc<dyn Clock>,
 }
@@ -59,15 +61,16 @@ pub enum Exit {
 
 /// Runs until `stop` is set, or until a recording's walks have all been receipted.
 pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit> {
-    let Parts { source, capture, mut camera_file, network, broker, clock } = parts;
+    let Parts { source, capture, mut camera_file, network, patterns, broker, clock } = parts;
     let (board, camera, state) = (Board::detect(), capture.control(), &config.unit.state);
-    let info = describe(&board, &source, network.describe(), camera_file.as_ref());
+    let mut info = describe(&board, &source, network.describe(), camera_file.as_ref());
+    info.models.insert(pattern::NAME.into(), patterns.sha256.clone());
     let is_recording = info.source == SourceKind::Recording;
 
     let scene = camera_file.as_mut().filter(|_| info.source == SourceKind::Camera);
     let scene = scene.and_then(|file| SceneMemory::recall(state, file));
     let settings = pipeline::Settings { camera: camera_file, ..Default::default() };
-    let pipeline = Pipeline::new(network, settings)?;
+    let pipeline = Pipeline::new(network, settings)?.with_patterns(patterns, false);
     let delivery = Delivery::open(&config.unit, clock.clone())?;
     let recording = match &source {
         Source::File(path) => Some(RecordingIds::new(path, state, delivery.unit())?),

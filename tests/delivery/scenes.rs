@@ -10,6 +10,7 @@ use gaitd::camera::{Capture, Source};
 use gaitd::clock::{BootId, Clock, System, Uptime};
 use gaitd::frame::Frame;
 use gaitd::model::pose::PoseNetwork;
+use gaitd::nets::pattern::PatternNetwork;
 use gaitd::sim::{Renderer, Scenario, Scene};
 use gaitd::unit::{self, Parts};
 use gaitd::wire::Endpoint;
@@ -40,6 +41,7 @@ impl Running {
                 source: Source::Auto,
                 capture: Capture::replay(frames, false),
                 network: PoseNetwork::load(&Default::default()).unwrap(),
+                patterns: PatternNetwork::load(&Default::default()).unwrap(),
                 broker: Endpoint::new(&config.broker).unwrap(),
                 clock: Arc::new(clock),
                 camera_file,

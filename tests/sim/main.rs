@@ -1,5 +1,8 @@
-//! The simulator, and what is tested on it: timed tests, the report and the overlay.
+//! The simulator, and what is tested on it: timed tests, patterns, the report and the overlay.
 
 mod body;
+mod cases;
+mod datasets;
+mod patterns;
 mod pictures;
 mod timed;

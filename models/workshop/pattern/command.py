@@ -63,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="EPOCHS",
         help="with a small LSTM first; default: 8",
     )
+    add("--start-from", type=Path, metavar="CHECKPOINT", help="go on from an earlier run's weights")
     add("--seed", type=int, default=0)
 
 
@@ -73,7 +74,15 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"every walk is labelled {classes[0]}; give at least two classes")
     epochs = args.epochs or (100 if args.paper else 4)
     settings = Settings(
-        classes, args.temporal, args.hidden, args.depth, args.paper, epochs, args.warm_up, args.seed
+        classes,
+        args.temporal,
+        args.hidden,
+        args.depth,
+        args.paper,
+        epochs,
+        args.warm_up,
+        args.seed,
+        args.start_from,
     )
     report = _cross_validate(data, settings, args) if args.folds else _make(data, settings, args)
     (args.out / f"results-{args.temporal}.md").write_text(report, encoding="utf-8")

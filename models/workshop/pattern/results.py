@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -49,6 +49,14 @@ class Results:
     def accuracy(self) -> str:
         return _share(a == b for a, b in zip(self.labels(), self.choices(), strict=True))
 
+    def accuracy_of_five(self) -> str:
+        """The paper's measure: on the five patterns, with "other" not to be chosen."""
+        barred = torch.tensor([name == "other" for name in self.classes])
+        forced = replace(self, outputs=[self.outputs[0].masked_fill(barred, -torch.inf)])
+        return _share(
+            a == b for a, b in zip(self.labels(), forced.choices(), strict=True) if a != "other"
+        )
+
     def confusion(self) -> str:
         """Of the likeliest class, with each class's precision, recall and F1."""
         labels, choices = self.labels(), self.choices()
@@ -90,7 +98,10 @@ class Results:
         truth = codes(self.walks, "label", self.classes)
         seen = torch.tensor([walk.clips > 0 for walk in self.walks])
         probabilities = (self.outputs[0] / self.temperature).softmax(1)
-        parts = [f"Calibration error {calibration_error(probabilities[seen], truth[seen]):.3f}."]
+        parts = [
+            f"Among the five alone {self.accuracy_of_five()}.",
+            f"Calibration error {calibration_error(probabilities[seen], truth[seen]):.3f}.",
+        ]
         for key, choices, scores in zip(
             ("severity", "side"), (SEVERITIES, SIDES), self.outputs[1:3], strict=True
         ):

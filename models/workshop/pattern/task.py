@@ -1,6 +1,7 @@
 """What STAG-Net is trained to do, and how."""
 
 import copy
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from workshop import InputError
 from workshop.data import Dataset, Inputs, Walk, stack
 from workshop.int8 import Int8Lstm
 from workshop.pattern.network import Encoder, FrozenBackbone, SkeletonStream, SmallCnn, StagNet
@@ -30,6 +32,7 @@ class Settings:
     epochs: int
     warm_up: int
     seed: int
+    start_from: Path | None = None
 
 
 def codes(walks: Sequence[Walk], key: str, choices: list[str]) -> Tensor:
@@ -44,6 +47,17 @@ def train(data: Dataset, settings: Settings, folder: Path) -> StagNet:
     encoder, classes = _encoder(data, settings), len(settings.classes)
     model = StagNet(encoder, classes, settings.temporal, settings.hidden)
     checkpoint = folder / f"{settings.temporal}-{settings.hidden}.pt"
+    if settings.start_from:
+        try:
+            model.load_state_dict(torch.load(settings.start_from, DEVICE)["best"])
+        except (RuntimeError, KeyError, pickle.UnpicklingError):
+            raise InputError(
+                f"{settings.start_from} is not a checkpoint of such a model; "
+                "give the same options and classes as its run had"
+            ) from None
+        recipe = Recipe(settings.epochs, settings.seed, learning_rate=5e-4)
+        fit(model, _Loss(model, settings.classes), data, recipe, checkpoint)
+        return model
     if settings.paper:
         recipe = Recipe(settings.epochs, settings.seed, 16, 1e-4, 1e-3, patience=10)
         data, held = data.folds(5, settings.seed)[0]

@@ -1,5 +1,6 @@
 //! `gaitd bench`: times this machine.
 
+mod pattern;
 mod pipeline;
 mod pose;
 
@@ -15,6 +16,7 @@ use serde::Serialize;
 use super::models::ModelArgs;
 use crate::model::Engine;
 use crate::model::pose::{Description, PoseNetwork};
+use crate::nets::pattern::PatternNetwork;
 use crate::unit::board::Board;
 
 /// The frame rate that timing a gait needs.
@@ -24,7 +26,7 @@ const WANTED_PER_S: f64 = 30.0;
 pub struct Args {
     #[arg(value_enum, default_value_t = Subject::Pose)]
     subject: Subject,
-    /// How often to run it [default: 300 for pose, 1 for pipeline]
+    /// How often to run it [default: 300 for pose, otherwise 1]
     #[arg(long, value_name = "N")]
     runs: Option<NonZeroUsize>,
     /// For pose: also show each fused operator's best time, against this processor's measured peak
@@ -43,6 +45,8 @@ enum Subject {
     Pose,
     /// From frames to an assessment, on a simulated walk at 1280 x 720, without decoding
     Pipeline,
+    /// From a long walk's poses to its pattern
+    Pattern,
 }
 
 /// What every subject reports.
@@ -79,6 +83,16 @@ pub fn run(args: &Args) -> Result<()> {
         Subject::Pose => {
             let profiled = args.layers.then(|| options.kernels());
             print(args, Report { timing: pose::time(network, &setup, profiled)?, setup })
+        }
+        Subject::Pattern => {
+            let (patterns, load_ms) = timed(|| PatternNetwork::load(&options))?;
+            print(
+                args,
+                Report {
+                    timing: pattern::time(&patterns, runs)?,
+                    setup: Setup { load_ms, ..setup },
+                },
+            )
         }
         Subject::Pipeline => print(args, Report { timing: pipeline::time(network, runs)?, setup }),
     }

@@ -118,7 +118,7 @@ fn roughly_timed_stride(scene: &Scene, random: &mut Xoshiro256PlusPlus) -> Optio
         steps.filter(|step| (0.0..scene.duration_s).contains(&step.contact_s)).collect();
     let [first, _, last] = steps.array_windows().nth(random.random_range(0..2))?;
     let [shift, start, end] =
-        [0.03, 0.025, 0.025].map(|sd: f64| sd * random.sample::<f64, _>(StandardNormal));
+        [0.045, 0.025, 0.025].map(|sd: f64| sd * random.sample::<f64, _>(StandardNormal));
     let stride_s = last.contact_s - first.contact_s;
     Some(Stride {
         side: if random.random_bool(0.12) { first.side.other() } else { first.side },

@@ -24,6 +24,7 @@ use crate::hub::access::KeyKind;
 use crate::hub::store::Store;
 use crate::hub::{self, Hub, Ward};
 use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
 use crate::sim::Passes;
 use crate::unit::{self, Parts};
 use crate::wire::Subject;
@@ -68,6 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
         capture: Capture::replay(Passes::new(SEED), true),
         camera_file: Some(Passes::camera_file()),
         clock: Arc::new(System),
+        patterns: PatternNetwork::load(&args.models.options())?,
         network,
         broker,
     };

@@ -16,6 +16,7 @@ use super::settings::UnitArgs;
 use crate::clock;
 use crate::config::Config;
 use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
 use crate::unit::board::Board;
 
 #[derive(clap::Args)]
@@ -88,7 +89,8 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn examine(config: &Config, models: &ModelArgs, chart: &mut Chart) -> Result<()> {
-    let loaded = PoseNetwork::load(&models.over(&config.models));
+    let options = models.over(&config.models);
+    let loaded = PatternNetwork::load(&options).and_then(|_| PoseNetwork::load(&options));
     let mut network = chart.keep("models", loaded, |it| format!("intact, on {}", it.describe()))?;
     chart.note("speed", network.as_mut().map_or_else(|| needs("models"), machine::speed))?;
     let board = Board::detect();

@@ -86,12 +86,11 @@ enum Action {
     },
     /// Print a new table of activation ranges, for models/pose-ranges.jsonl in gaitd's source
     Calibrate(Videos),
-    /// Run a pattern model over a folder from `gaitd dataset`, and count how often it is right
+    /// Check a pattern model from the workshop, and use it from the next start on
+    Install { file: PathBuf },
+    /// Run the pattern model over a folder from `gaitd dataset`, and count how often it is right
     Score {
         dataset: PathBuf,
-        /// A model from the workshop
-        #[arg(long, value_name = "FILE")]
-        model: PathBuf,
         /// One line of JSON for each walk, with the network's outputs
         #[arg(long)]
         json: bool,
@@ -107,15 +106,17 @@ pub fn run(args: &Args) -> Result<()> {
             weights.read(&weights.path(&options)?)?;
             let mut network = PoseNetwork::load(&options)?;
             network.verify()?;
+            PatternNetwork::load(&options)?;
             Ok(writeln!(stdout(), "{} is intact and runs on {}", weights.name, network.describe())?)
         }
         Action::Export { file } => db::replace_file(file, &pose::export(&options)?),
         Action::Measure { videos, json } => measure(videos, *json, &options),
-        Action::Score { dataset, model, json } => score::run(
-            &PatternNetwork::from_onnx(&std::fs::read(model)?, &options)?,
-            dataset,
-            *json,
-        ),
+        Action::Score { dataset, json } => {
+            score::run(&PatternNetwork::load(&options)?, dataset, *json)
+        }
+        Action::Install { file } => {
+            PatternNetwork::install(file, &options).and_then(|_| list(&options))
+        }
         Action::Calibrate(videos) => {
             let mut calibration = pose::calibration(&options)?;
             videos.varied_crops(&options, |crop| calibration.observe(crop))?;
@@ -131,12 +132,13 @@ fn list(options: &Options) -> Result<()> {
         Err(_) if path.exists() => "corrupt or unreadable",
         Err(_) => "missing",
     };
+    writeln!(stdout(), "{}  {state}  {}  sha256:{}", weights.name, path.display(), weights.sha256)?;
+    let place =
+        PatternNetwork::installed(options).map_or("built in".into(), |it| it.display().to_string());
     Ok(writeln!(
         stdout(),
-        "{}  {state}  {}  sha256:{}",
-        weights.name,
-        path.display(),
-        weights.sha256
+        "pattern  intact  {place}  sha256:{}",
+        PatternNetwork::load(options)?.sha256
     )?)
 }
 

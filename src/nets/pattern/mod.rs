@@ -1,5 +1,6 @@
 //! STAG-Net: names the gait pattern of a walk, or says why it will not.
 
+mod file;
 mod input;
 mod skeleton;
 
@@ -11,12 +12,14 @@ pub use self::input::{Clip, Clips, FRAMES, Format, Sampling, Stride};
 use crate::assessment::{
     Assessment, Doubt, Label, Pattern, Severity, Side, Verdict, View, rounded,
 };
-use crate::model::{Network, Options};
+use crate::model::{Network, Options, store};
 use crate::pose::Pose;
 
 pub const NAME: &str = "pattern";
 /// The class of abnormal gaits that are none of the five.
 pub const OTHER: &str = "other";
+/// The workshop's models read this many in one run.
+const MOST_STRIDES: usize = 8;
 /// Severity and side are left out when they are less likely than this.
 const DETAIL_FROM: f32 = 0.7;
 
@@ -42,6 +45,7 @@ pub struct PatternNetwork {
     labels: Vec<Option<Label>>,
     /// Clips in one run.
     batch: usize,
+    pub sha256: String,
 }
 
 /// The network's outputs for one clip.
@@ -77,25 +81,35 @@ impl PatternNetwork {
         let inputs: Vec<_> = format.inputs().into_iter().map(|input| input.shape).collect();
         let batch =
             network.batch_for(&inputs, &[labels.len(), 2, 3, FRAMES].map(|size| vec![size]))?;
-        Ok(Self { network, card, labels, batch })
+        network.run(&[Vec::new(), Vec::new()]).context("it does not run")?;
+        Ok(Self { network, card, labels, batch, sha256: store::sha256(onnx) })
     }
 
     pub fn format(&self) -> Format {
         self.card.format
     }
 
-    /// `poses` are the walker's, and may go on before and after the walk.
-    pub fn judge(&self, walk: &Assessment, poses: &[Pose]) -> Result<Verdict> {
-        if !self.card.views.contains(&walk.view) {
-            return Ok(Verdict::Withheld(Doubt::View));
+    /// Gives the walk its verdict. `poses` are the walker's, and may go on before and after it.
+    pub fn read(&self, walk: &mut Assessment, poses: &[Pose], with_attention: bool) {
+        let verdict = match self.card.views.contains(&walk.view) {
+            true => self.judge(poses, &Stride::all_in(&walk.events)),
+            false => Ok(Verdict::Withheld(Doubt::View)),
+        };
+        // The measures are sound without a pattern, so they are still reported.
+        walk.pattern = verdict
+            .inspect_err(|error| tracing::error!("the pattern network failed: {error:#}"))
+            .ok();
+        if let (Some(Verdict::Named(pattern)), false) = (&mut walk.pattern, with_attention) {
+            pattern.attention.clear();
         }
-        Ok(match self.card.format.clips(poses, &Stride::all_in(&walk.events)) {
-            Ok(mut walk) => {
-                // A long walk is judged by its middle, which is the steadiest part.
-                walk.clips.drain(..walk.clips.len().saturating_sub(self.batch) / 2);
-                walk.clips.truncate(self.batch);
-                self.verdict(&walk, &self.scores(&walk.clips)?)
-            }
+    }
+
+    pub fn judge(&self, poses: &[Pose], strides: &[Stride]) -> Result<Verdict> {
+        // A long walk is judged by its middle, which is the steadiest part.
+        let spare = strides.len().saturating_sub(MOST_STRIDES);
+        let middle = &strides[spare / 2..][..strides.len() - spare];
+        Ok(match self.card.format.clips(poses, middle) {
+            Ok(walk) => self.verdict(&walk, &self.scores(&walk.clips)?),
             Err(doubt) => Verdict::Withheld(doubt),
         })
     }

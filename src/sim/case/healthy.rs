@@ -58,6 +58,7 @@ fn gait(dice: &mut Dice, body: &Body, age: Age) -> Gait {
     let adult_m_s = if dice.chance(0.08) { dice.between(0.65, 1.0) } else { usual_m_s };
     let mut gait = Gait::normal(body, scaled_speed(body, adult_m_s));
     gait.cadence_per_min *= dice.factor(0.08) * if is_old { 1.03 } else { 0.99 };
+    gait.extra_stance = dice.around(0.0, 0.015);
     gait.step_width_m *= dice.around(1.0, 0.3);
     gait.trunk_lean_deg = dice.around(if is_old { 4.0 } else { 1.5 }, 3.0);
     gait.trunk_sway_deg = dice.between(0.3, 2.5);

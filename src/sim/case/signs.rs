@@ -71,7 +71,10 @@ impl Signs<'_> {
     fn graded_pace(&mut self, step_m: [f64; 2], cadence_per_min: [f64; 2]) {
         let step_m = self.graded(step_m[0], step_m[1]) * self.dice.factor(0.12);
         let cadence = self.graded(cadence_per_min[0], cadence_per_min[1]) * self.dice.factor(0.18);
-        self.pace(step_m, cadence);
+        // Whatever the cause, some place each foot with care, and stay long on both.
+        let care = self.dice.between(-2.0, 1.0).max(0.0);
+        self.gait.extra_stance += 0.08 * care;
+        self.pace(step_m, cadence * (1.0 - 0.35 * care));
     }
 
     fn change(&mut self, side: Side, change: impl FnOnce(&mut Self, &mut SideGait)) {

@@ -155,6 +155,8 @@ fn confuse(poses: &mut [Pose], aspect: &Aspect, level: f64, dice: &mut Dice) {
             let kinds = [
                 ((Confusion::Swapped(&LEG), 0.7), 4.0),
                 ((Confusion::Swapped(&LEG[1..]), 0.15), 1.0),
+                ((Confusion::Swapped(&LEG[..1]), 0.15), 1.5),
+                ((Confusion::Swapped(&LEG[3..]), 0.15), 1.0),
                 ((Confusion::Swapped(&ARM), 0.4), 0.6),
                 ((Confusion::Merged(dice.between(-0.3, 1.3).clamp(0.0, 1.0) as f32), 0.14), 3.0),
             ];
