@@ -56,7 +56,9 @@ def test_gaitd_gives_pytorchs_outputs_for_a_newly_trained_model(walks, tmp_path)
 def test_an_interrupted_run_ends_with_the_same_weights(walks, tmp_path, monkeypatch):
     data = Dataset.load([walks], "pattern")
     classes = sorted({walk.labels["label"] for walk in data.walks})
-    settings = task.Settings(classes, "bilstm", 16, False, None, epochs=2, warm_up=1, seed=3)
+    settings = task.Settings(
+        classes, "bilstm", 16, False, None, epochs=2, warm_up=1, seed=3, noise=0.15
+    )
     unbroken = task.train(data, settings, tmp_path / "unbroken").state_dict()
 
     saves, save = [], torch.save

@@ -64,6 +64,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="with a small LSTM first; default: 8",
     )
     add("--start-from", type=Path, metavar="CHECKPOINT", help="go on from an earlier run's weights")
+    add(
+        "--noise",
+        type=float,
+        default=0.15,
+        metavar="SD",
+        help="added to the skeleton in training; try 0.8 with few subjects",
+    )
     add("--seed", type=int, default=0)
 
 
@@ -82,6 +89,7 @@ def run(args: argparse.Namespace) -> None:
         epochs,
         args.warm_up,
         args.seed,
+        args.noise,
         args.start_from,
     )
     report = _cross_validate(data, settings, args) if args.folds else _make(data, settings, args)

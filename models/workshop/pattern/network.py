@@ -1,6 +1,6 @@
 """STAG-Net: a CNN for each frame, a BiLSTM, attention and a head; and a skeleton stream."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -45,7 +45,9 @@ class FrozenBackbone(nn.Module):
             import timm
         except ImportError:
             raise InputError("--paper needs timm; install the workshop's `paper` extra") from None
-        self.cnn = timm.create_model(BACKBONES[name], pretrained=True, in_chans=1, num_classes=0)
+        self.cnn: Any = timm.create_model(
+            BACKBONES[name], pretrained=True, in_chans=1, num_classes=0
+        )
         self.cnn.requires_grad_(False)
         # timm adds up the three colours' filters, where the paper takes their mean.
         self.cnn.conv_stem.weight /= 3
@@ -60,10 +62,10 @@ class SkeletonStream(nn.Module):
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, sample: Tensor, depth: bool) -> None:
+    def __init__(self, sample: Tensor, depth: bool, noise: float) -> None:
         """`sample` holds training clips, which set each feature's scale."""
         super().__init__()
-        self.depth = depth
+        self.depth, self.noise = depth, noise
         gain = 1 / sample.std((0, 1)).clamp(min=0.01)
         if not depth:
             gain[2 : 3 * SKELETON_VECTORS : 3] = 0
@@ -74,13 +76,13 @@ class SkeletonStream(nn.Module):
         self.mix = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
 
     def extra_repr(self) -> str:
-        return f"depth={self.depth}"
+        return f"depth={self.depth}, noise={self.noise}"
 
     def forward(self, skeleton: Tensor) -> Tensor:
         now = ((skeleton - self.mean) * self.gain).clamp(-6, 6)
         if self.training:
-            noise = 0.1 * torch.randn_like(now) + 0.15 * torch.randn_like(now[:, :1])
-            now = now + noise * (self.gain > 0)
+            noise = 2 / 3 * torch.randn_like(now) + torch.randn_like(now[:, :1])
+            now = now + self.noise * noise * (self.gain > 0)
         usual = now.mean(1, keepdim=True)
         change = now - usual
         spread = ((change * change).mean(1, keepdim=True) + 1e-4).sqrt()

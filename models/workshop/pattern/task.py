@@ -32,6 +32,7 @@ class Settings:
     epochs: int
     warm_up: int
     seed: int
+    noise: float
     start_from: Path | None = None
 
 
@@ -109,7 +110,7 @@ def _encoder(data: Dataset, settings: Settings) -> Encoder:
     if settings.paper:
         return Encoder(FrozenBackbone(settings.paper), None)
     skeleton = stack(_sample(data), torch.device("cpu")).get("skeleton")
-    stream = None if skeleton is None else SkeletonStream(skeleton, settings.depth)
+    stream = None if skeleton is None else SkeletonStream(skeleton, settings.depth, settings.noise)
     return Encoder(SmallCnn(data.header["format"]["side_px"]), stream)
 
 
