@@ -116,8 +116,8 @@ def predict(model: nn.Module, data: Dataset) -> list[Tensor]:
 def _has_bfloat16() -> bool:
     """In hardware: emulated, it is slower than float32."""
     if DEVICE.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _fingerprint(model: nn.Module, data: Dataset, recipe: Recipe) -> str:

@@ -1,6 +1,6 @@
 """STAG-Net: a CNN for each frame, a BiLSTM, attention and a head; and a skeleton stream."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -45,9 +45,7 @@ class FrozenBackbone(nn.Module):
             import timm
         except ImportError:
             raise InputError("--paper needs timm; install the workshop's `paper` extra") from None
-        self.cnn: Any = timm.create_model(
-            BACKBONES[name], pretrained=True, in_chans=1, num_classes=0
-        )
+        self.cnn = timm.create_model(BACKBONES[name], pretrained=True, in_chans=1, num_classes=0)
         self.cnn.requires_grad_(False)
         # timm adds up the three colours' filters, where the paper takes their mean.
         self.cnn.conv_stem.weight /= 3
