@@ -61,11 +61,12 @@ pub fn bouts(pass: &Pass) -> Vec<Vec<Beat>> {
         median(beats.windows(3).map(|three| three[2].time_s - three[0].time_s)).unwrap_or(f64::MAX);
     let longest_step_s = (STOP_STRIDES * stride_s).clamp(STOP_S, SLOWEST_STEP_S);
     let step_s = |end: usize| Some(beats.get(end)?.time_s - beats.get(end.checked_sub(1)?)?.time_s);
+    let median_step_s = median((0..beats.len()).filter_map(step_s)).unwrap_or(0.0);
     let follows = |_: &usize, &end: &usize| {
         // Against the same leg's steps, so that a limp is no hesitation.
         let neighbours = [end.checked_sub(2).and_then(step_s), step_s(end + 2)];
         let usual_s = neighbours.into_iter().flatten().reduce(f64::max).unwrap_or(f64::MAX);
-        let usual_s = usual_s.max(stride_s / 2.0);
+        let usual_s = usual_s.max(median_step_s);
         step_s(end) <= Some(longest_step_s.min(HESITATION * usual_s))
     };
     let indices: Vec<usize> = (0..beats.len()).collect();

@@ -13,8 +13,9 @@ use crate::calibration::{CameraFile, SceneEdges};
 use crate::frame::Frame;
 use crate::gait::timed::Stopwatch;
 use crate::gait::{Camera, Setting};
-use crate::model::pose::PoseNetwork;
-use crate::nets::pattern::PatternNetwork;
+pub use crate::model::pose::{Description, PoseNetwork};
+use crate::nets::pattern;
+pub use crate::nets::pattern::PatternNetwork;
 use crate::pose::Pose;
 use crate::vision::{KnockWatch, Tracker};
 
@@ -27,6 +28,13 @@ pub struct Settings {
     pub height_m: Option<f64>,
     /// Adds the joint angles of every frame to each walk.
     pub traces: bool,
+}
+
+/// The engine and the weights of a pipeline that is made of these networks.
+pub fn describe(network: &PoseNetwork, patterns: &PatternNetwork) -> Description {
+    let mut description = network.describe();
+    description.models.insert(pattern::NAME.into(), patterns.sha256.clone());
+    description
 }
 
 pub struct Pipeline {

@@ -35,9 +35,7 @@ use crate::calibration::CameraFile;
 use crate::camera::{Capture, Source};
 use crate::clock::Clock;
 use crate::config::{self, Config};
-use crate::model::pose::{Description, PoseNetwork};
-use crate::nets::pattern::{self, PatternNetwork};
-use crate::pipeline::{self, Pipeline};
+use crate::pipeline::{self, Description, PatternNetwork, Pipeline, PoseNetwork};
 use crate::wire::{Calibration, Endpoint, Info, SourceKind};
 
 /// What a unit is made of, besides its settings.
@@ -63,8 +61,8 @@ pub enum Exit {
 pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit> {
     let Parts { source, capture, mut camera_file, network, patterns, broker, clock } = parts;
     let (board, camera, state) = (Board::detect(), capture.control(), &config.unit.state);
-    let mut info = describe(&board, &source, network.describe(), camera_file.as_ref());
-    info.models.insert(pattern::NAME.into(), patterns.sha256.clone());
+    let networks = pipeline::describe(&network, &patterns);
+    let info = describe(&board, &source, networks, camera_file.as_ref());
     let is_recording = info.source == SourceKind::Recording;
 
     let scene = camera_file.as_mut().filter(|_| info.source == SourceKind::Camera);

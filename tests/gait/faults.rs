@@ -172,9 +172,9 @@ fn a_turn_splits_a_walk_and_closing_steps_are_no_asymmetry() {
 
 #[test]
 fn a_hesitation_ends_a_walk_and_is_no_limp() {
-    let scene = side_walk();
+    let scene = Scene::pass(Person::adult(3).at_speed(0.9), Viewpoint::Side, 0.0, 3);
     for held_s in [0.3, 0.5] {
-        let from_s = truth(&scene).steps[2].end_s + 0.05;
+        let from_s = truth(&scene).steps[3].end_s + 0.05;
         let mut hesitant = poses(&scene);
         let held = hesitant.partition_point(|pose| pose.time_s < from_s);
         let frames = (30.0 * held_s) as usize;

@@ -131,7 +131,7 @@ fn played_curves_give_their_angles_and_the_speed_that_goes_with_them() {
         // The walk begins a quarter of a stride before a left contact.
         let angles = played.skeleton(stride_s * (1.25 + at as f64 / 50.0)).angles_deg(Side::Left);
         assert!(
-            (0..3).all(|joint| (angles[joint] - leg[joint][at]).abs() < 1.0),
+            angles.iter().zip(&leg).all(|(angle, curve)| (angle - curve[at]).abs() < 1.0),
             "{at}: {angles:?}"
         );
     }

@@ -105,7 +105,7 @@ pub struct Operator {
 
 impl Operator {
     /// Below this, waking another thread costs more than it saves. Tests share every size.
-    const BYTES_WORTH_SHARING: usize = if cfg!(test) { 0 } else { 8 << 10 };
+    const BYTES_WORTH_SHARING: usize = if cfg!(test) { 1 } else { 8 << 10 };
 
     fn new(isa: Isa, ports: Ports, kernel: impl Kernel) -> Self {
         // SAFETY: only `run` calls this, having checked the buffers.
