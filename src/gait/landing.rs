@@ -4,8 +4,9 @@
 //! Each sign lags the contact by an amount of the walker's own, so only its changes from step to
 //! step are used. A sign whose lag differs between the legs, as in a limp, is left out.
 
+use super::moment::{FOOT, Moment};
 use super::pass::Pass;
-use super::signal::{Series, Shape, mean, median, tolerant_weight};
+use super::signal::{Series, Shape, mean, median, tolerant_weight, weighted_mean};
 use super::swing::{Swing, Timing};
 use crate::assessment::View;
 use crate::pose::Joint;
@@ -18,7 +19,10 @@ const UNEVEN: f64 = 0.12;
 const MIN_TOE_DROP: f64 = 0.012;
 const MIN_TRUNK_DIP: f64 = 0.002;
 /// The fit of the whole swing counts for less than a sign, since it rests mostly on mid-swing.
-const FITTED_WEIGHT: f64 = 0.5;
+const FITTED_WEIGHT: f64 = 0.25;
+/// In swings.
+const TOE_SMOOTHING: f64 = 0.04;
+const TRUNK_SMOOTHING: f64 = 0.16;
 const SAMPLES: usize = 60;
 
 pub fn sharpen(pass: &Pass, swings: &mut [Swing]) {
@@ -37,7 +41,7 @@ pub fn sharpen(pass: &Pass, swings: &mut [Swing]) {
     let votes: Vec<_> = signs.iter().map(|lags_s| votes(lags_s, swings)).collect();
     for (index, swing) in swings.iter_mut().enumerate() {
         let own = votes.iter().filter_map(|votes| *votes.get(index)?).chain([(0.0, FITTED_WEIGHT)]);
-        let shift_s = super::signal::weighted_mean(own).unwrap_or(0.0);
+        let shift_s = weighted_mean(own).unwrap_or(0.0);
         swing.timing.middle_s += shift_s / 2.0;
         swing.timing.duration_s += shift_s;
     }
@@ -82,11 +86,15 @@ fn forefoot_down_s(pass: &Pass, swing: &Swing) -> Option<f64> {
     let timing = swing.timing;
     (pass.view_at(timing.contact_s()) == View::Side).then_some(())?;
     let moments = pass.between(timing.middle_s, timing.contact_s() + timing.duration_s);
-    let height = |moment: &super::moment::Moment| {
-        let above_px = swing.to.pixels[2].y - moment.steady(Joint::Toe, swing.side).y;
+    let height = |moment: &Moment| {
+        let raised_px =
+            |point: usize| swing.to.pixels[point].y - moment.steady(FOOT[point], swing.side).y;
+        // Against the ankle, since the network's errors move the whole foot.
+        let above_px = raised_px(2) - raised_px(0);
         (moment.time_s, above_px / swing.to.size_px, moment.mark(Joint::Toe, swing.side).trust)
     };
-    let heights = sampled(&moments.iter().map(height).collect(), timing, (0.8, 1.4), 0.04)?;
+    let heights =
+        sampled(&moments.iter().map(height).collect(), timing, (0.8, 1.4), TOE_SMOOTHING)?;
     let (top, &(top_s, drop)) =
         heights[..SAMPLES / 2].iter().enumerate().max_by(|a, b| a.1.1.total_cmp(&b.1.1))?;
     // Counting the samples above the level is steadier than finding the one that crosses it.
@@ -97,11 +105,11 @@ fn forefoot_down_s(pass: &Pass, swing: &Swing) -> Option<f64> {
 
 fn trunk_lowest_s(pass: &Pass, timing: Timing) -> Option<f64> {
     let moments = pass.between(timing.toe_off_s(), timing.contact_s() + timing.duration_s);
-    let level = |moment: &super::moment::Moment| {
+    let level = |moment: &Moment| {
         let rows = [Joint::Hip, Joint::Shoulder, Joint::Ear].map(|joint| moment.middle(joint).y);
         (moment.time_s, rows.iter().sum::<f64>() / 3.0 - moment.scene_shift_px.y, 1.0)
     };
-    let rows = sampled(&moments.iter().map(level).collect(), timing, (0.6, 1.5), 0.12)?;
+    let rows = sampled(&moments.iter().map(level).collect(), timing, (0.6, 1.5), TRUNK_SMOOTHING)?;
     let (start, end) = (rows[0], rows[SAMPLES]);
     let dip_px = |&(time_s, row): &(f64, f64)| {
         row - start.1 - (end.1 - start.1) * (time_s - start.0) / (end.0 - start.0)
