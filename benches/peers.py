@@ -27,18 +27,14 @@ def peers(model: str, avx2: bool) -> Iterator[tuple[str, Callable[[], object]]]:
     # Without this module, OpenVINO reports nothing to its maker.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     core = import_module("openvino").Core()
-    has_bf16 = (
-        "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") and not avx2
-    )
+    has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES") and not avx2
     for hint in ["f32", "bf16"] if has_bf16 else ["f32"]:
         settings = {"INFERENCE_PRECISION_HINT": hint, "INFERENCE_NUM_THREADS": 1}
         request = core.compile_model(model, "CPU", settings).create_infer_request()
         request.get_input_tensor().data.fill(0.5)
         yield f"OpenVINO {hint}", partial(request.infer, share_outputs=True)
 
-    litert = import_module("ai_edge_litert.interpreter").Interpreter(
-        model, num_threads=1
-    )
+    litert = import_module("ai_edge_litert.interpreter").Interpreter(model, num_threads=1)
     litert.allocate_tensors()
     litert.tensor(litert.get_input_details()[0]["index"])().fill(0.5)
     yield "LiteRT", litert.invoke
@@ -65,9 +61,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     # Its columns are the model's name, its state, its path and its hash.
-    model = subprocess.check_output([args.gaitd, "models", "fetch"], text=True).split(
-        "  "
-    )[2]
+    model = subprocess.check_output([args.gaitd, "models", "fetch"], text=True).split("  ")[2]
     bench = [args.gaitd, "bench", "pose", "--threads=1"]
     bench += ["--kernels=avx2"] if args.avx2 else []
 
@@ -77,9 +71,7 @@ def main() -> None:
     for _ in range(TURNS):
         totals_s["gaitd"].append(gaitd_s(bench, 1 + RUNS) - start_s)
         for name, run in engines.items():
-            totals_s[name].append(
-                timeit.timeit(run, timer=time.process_time, number=RUNS)
-            )
+            totals_s[name].append(timeit.timeit(run, timer=time.process_time, number=RUNS))
     for name, turns in totals_s.items():
         ratio = min(turns) / min(totals_s["gaitd"])
         print(f"{name:14} {1e3 * min(turns) / RUNS:6.2f} ms  {ratio:.1f} x")

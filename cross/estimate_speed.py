@@ -44,9 +44,7 @@ def output_of(command: list[str], text: str = "") -> str:
 def kernel_functions(binary: str) -> list[tuple[int, int]]:
     """The address and size of each."""
     symbols = output_of(["llvm-nm-19", "--print-size", binary])
-    found = re.findall(
-        r"^(\w+) (\w+) t .*run_neon", symbols, re.MULTILINE | re.IGNORECASE
-    )
+    found = re.findall(r"^(\w+) (\w+) t .*run_neon", symbols, re.MULTILINE | re.IGNORECASE)
     return [(int(address, 16), int(size, 16)) for address, size in found]
 
 
@@ -54,12 +52,8 @@ def disassemble(binary: str, functions: list[tuple[int, int]]) -> dict[int, str]
     instructions = {}
     for start, size in functions:
         limits = [f"--start-address={start}", f"--stop-address={start + size}"]
-        listing = output_of(
-            ["llvm-objdump-19", "-d", "--no-show-raw-insn", *limits, binary]
-        )
-        for address, text in re.findall(
-            r"^ *(\w+): +\t([^/\n]*)", listing, re.MULTILINE
-        ):
+        listing = output_of(["llvm-objdump-19", "-d", "--no-show-raw-insn", *limits, binary])
+        for address, text in re.findall(r"^ *(\w+): +\t([^/\n]*)", listing, re.MULTILINE):
             # Targets mean nothing to llvm-mca, and it would guess 100 cycles for a call.
             text = re.sub(r"0x\w+ <.*", ".", text)
             instructions[int(address, 16)] = re.sub(r"^bl\t", "b\t", text)
@@ -70,9 +64,7 @@ def emulate(command: list[str], board: Board, **logging: str) -> str:
     """QEMU's log."""
     with tempfile.NamedTemporaryFile("r") as log:
         settings = {"QEMU_CPU": board.core, "QEMU_LOG_FILENAME": log.name, **logging}
-        subprocess.run(
-            command, env=os.environ | settings, stdout=subprocess.DEVNULL, check=True
-        )
+        subprocess.run(command, env=os.environ | settings, stdout=subprocess.DEVNULL, check=True)
         return log.read()
 
 
@@ -86,32 +78,22 @@ def count_blocks(
         [*gaitd, "bench", "pose", "--runs=1"],
         board,
         QEMU_LOG="in_asm,exec,nochain",
-        QEMU_DFILTER=",".join(
-            f"{base + start:#x}+{size:#x}" for start, size in functions
-        ),
+        QEMU_DFILTER=",".join(f"{base + start:#x}+{size:#x}" for start, size in functions),
     )
     blocks = {}
     for listing in re.findall(r"^IN:.*\n((?:0x.*\n)+)", log, re.MULTILINE):
         first = int(listing.split(":")[0], 16) - base
         blocks[first] = range(first, first + 4 * listing.count("\n"), 4)
     runs = Counter(re.findall(r"^Trace [^/]*/(\w+)/", log, re.MULTILINE))
-    return Counter(
-        {blocks[int(address, 16) - base]: count for address, count in runs.items()}
-    )
+    return Counter({blocks[int(address, 16) - base]: count for address, count in runs.items()})
 
 
 def cycles_of(listings: list[str], board: Board) -> list[float]:
     """For one pass through each listing, when it is repeated."""
-    regions = "".join(
-        f"# LLVM-MCA-BEGIN\n{listing}\n# LLVM-MCA-END\n" for listing in listings
-    )
+    regions = "".join(f"# LLVM-MCA-BEGIN\n{listing}\n# LLVM-MCA-END\n" for listing in listings)
     options = ["-mtriple=aarch64", f"-mcpu={board.model}", f"-iterations={ITERATIONS}"]
-    report = output_of(
-        ["llvm-mca-19", *options, "-all-views=false", "-summary-view"], regions
-    )
-    return [
-        int(total) / ITERATIONS for total in re.findall(r"Total Cycles: +(\d+)", report)
-    ]
+    report = output_of(["llvm-mca-19", *options, "-all-views=false", "-summary-view"], regions)
+    return [int(total) / ITERATIONS for total in re.findall(r"Total Cycles: +(\d+)", report)]
 
 
 def main() -> None:
@@ -125,12 +107,8 @@ def main() -> None:
         executed = {block: count * len(block) for block, count in runs.items()}
         total = sum(executed.values())
         hot = [block for block in runs if executed[block] >= LEAST_SHARE * total]
-        prices = cycles_of(
-            ["\n".join(instructions[at] for at in block) for block in hot], board
-        )
-        cycles = sum(
-            price * runs[block] for price, block in zip(prices, hot, strict=True)
-        )
+        prices = cycles_of(["\n".join(instructions[at] for at in block) for block in hot], board)
+        cycles = sum(price * runs[block] for price, block in zip(prices, hot, strict=True))
         cycles *= total / sum(executed[block] for block in hot)
         print(
             f"{board.name} ({board.core}, {board.gigahertz} GHz), estimated: "
