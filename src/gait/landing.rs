@@ -2,7 +2,7 @@
 //!
 //! The forefoot comes down, the trunk reaches its lowest point, and the other foot leaves the floor.
 //! Each sign lags the contact by an amount of the walker's own, so only its changes from step to
-//! step are used. A sign whose lag differs between the legs, as in a limp, is left out.
+//! step are used. In a limp each leg has a lag of its own, so that nothing here evens the limp out.
 
 use super::moment::{FOOT, Moment};
 use super::pass::Pass;
@@ -15,6 +15,8 @@ use crate::pose::Joint;
 /// between the legs, counts for half.
 const STRAY: f64 = 0.12;
 const UNEVEN: f64 = 0.12;
+/// Steps whose times differ between the legs by this share are half a limp.
+const LIMP: f64 = 0.09;
 /// In heights: a smaller drop of the toes, or dip of the trunk, cannot be timed.
 const MIN_TOE_DROP: f64 = 0.012;
 const MIN_TRUNK_DIP: f64 = 0.002;
@@ -23,10 +25,11 @@ const FITTED_WEIGHT: f64 = 0.25;
 /// In swings.
 const TOE_SMOOTHING: f64 = 0.04;
 const TRUNK_SMOOTHING: f64 = 0.16;
+/// The share of each half of a swing that must be seen.
+const MIN_SEEN: f64 = 0.3;
 const SAMPLES: usize = 60;
 
 pub fn sharpen(pass: &Pass, swings: &mut [Swing]) {
-    let is_clear = |swing: &Swing| swing.seen[0].min(swing.seen[1]) > 0.3;
     let lags_s = |sign_s: &dyn Fn(usize) -> Option<f64>| -> Vec<Option<f64>> {
         let lag_s = |(index, swing): (usize, &Swing)| {
             Some(sign_s(index).filter(|_| is_clear(swing))? - swing.timing.contact_s())
@@ -49,18 +52,33 @@ pub fn sharpen(pass: &Pass, swings: &mut [Swing]) {
 
 /// For each swing, the shift of its contact that one sign asks for, and that sign's weight.
 fn votes(lags_s: &[Option<f64>], swings: &[Swing]) -> Vec<Option<(f64, f64)>> {
-    let [Some(first_s), Some(second_s)] =
-        [0, 1].map(|leg| median(lags_s.iter().skip(leg).step_by(2).flatten().copied()))
-    else {
-        return Vec::new();
+    let Some([first_s, second_s]) = median_by_leg(lags_s) else { return Vec::new() };
+    let step_s = |pair: &[Swing]| {
+        (is_clear(&pair[0]) && is_clear(&pair[1]))
+            .then(|| pair[1].timing.contact_s() - pair[0].timing.contact_s())
     };
+    let steps_s = median_by_leg(&swings.windows(2).map(step_s).collect::<Vec<_>>());
+    let limp = steps_s
+        .map_or(1.0, |[a, b]| 1.0 - tolerant_weight((2.0 * (a - b) / (a + b) / LIMP).powi(2)));
     let swing_s = mean(swings.iter().map(|swing| swing.timing.duration_s)).unwrap_or(1.0);
     let evenness = tolerant_weight(((first_s - second_s) / (UNEVEN * swing_s)).powi(2));
-    let vote = |lag_s: f64| {
-        let shift_s = lag_s - (first_s + second_s) / 2.0;
+    let vote = |index: usize, lag_s: f64| {
+        let both_s = (first_s + second_s) / 2.0;
+        let shift_s = lag_s - both_s - limp * ([first_s, second_s][index % 2] - both_s);
         (shift_s, evenness * tolerant_weight((shift_s / (STRAY * swing_s)).powi(2)))
     };
-    lags_s.iter().map(|lag_s| lag_s.map(vote)).collect()
+    lags_s.iter().enumerate().map(|(index, lag_s)| Some(vote(index, (*lag_s)?))).collect()
+}
+
+/// Of values that go by turns to one leg and the other.
+fn median_by_leg(values: &[Option<f64>]) -> Option<[f64; 2]> {
+    let [first, second] =
+        [0, 1].map(|leg| median(values.iter().skip(leg).step_by(2).flatten().copied()));
+    Some([first?, second?])
+}
+
+fn is_clear(swing: &Swing) -> bool {
+    swing.seen[0].min(swing.seen[1]) > MIN_SEEN
 }
 
 /// A series smoothed and read at even steps between two phases of a swing, with the times.
