@@ -79,7 +79,7 @@ impl Angles {
     }
 
     /// The median, so that one bad stride does not bend it.
-    fn mean_curve(&self, walk: &Walk, side: Side, joint: usize) -> Result<Vec<f64>, Reason> {
+    fn median_curve(&self, walk: &Walk, side: Side, joint: usize) -> Result<Vec<f64>, Reason> {
         walk.cycles(side).next().ok_or(Reason::TooFewStrides)?;
         let cycles = self.cycles(walk, side, joint);
         let point = |point: usize| {
@@ -121,7 +121,7 @@ fn joints() -> impl Iterator<Item = (Side, usize, LegJoint)> {
     })
 }
 
-/// Puts each joint's peak on the sheet, and returns the mean curves that the peaks come from.
+/// Puts each joint's peak on the sheet, and returns the curves that the peaks come from.
 pub fn measure(
     walk: &Walk,
     far_side: Side,
@@ -135,7 +135,7 @@ pub fn measure(
     for (side, joint, name) in joints() {
         let unless = |hidden: LegJoint| (name != hidden).then_some(()).ok_or(Reason::FarLeg);
         let curve = angles.as_ref().map_err(|reason| *reason).and_then(|angles| {
-            unless(far_ankle).and_then(|()| angles.mean_curve(walk, side, joint))
+            unless(far_ankle).and_then(|()| angles.median_curve(walk, side, joint))
         });
         let peak = curve.as_ref().map_err(|reason| *reason).and_then(|curve| {
             unless(far_knee).map(|()| curve.iter().copied().fold(f64::MIN, f64::max))

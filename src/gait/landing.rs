@@ -133,6 +133,6 @@ fn trunk_lowest_s(pass: &Pass, timing: Timing) -> Option<f64> {
         row - start.1 - (end.1 - start.1) * (time_s - start.0) / (end.0 - start.0)
     };
     let lowest = rows.iter().max_by(|a, b| dip_px(a).total_cmp(&dip_px(b)))?;
-    let dip = dip_px(lowest).min(dip_px(lowest) - dip_px(&end)) / pass.nearest(lowest.0).size_px;
+    let dip = dip_px(lowest) / pass.nearest(lowest.0).size_px;
     (dip > MIN_TRUNK_DIP).then_some(lowest.0)
 }

@@ -58,7 +58,6 @@ impl Lens {
 pub struct Pass {
     pub moments: Vec<Moment>,
     pub lens: Lens,
-    pub is_backwards: bool,
     /// The direction of travel from the camera's axis: x right, y ahead.
     heading: Vector2<f64>,
 }
@@ -78,7 +77,7 @@ impl Pass {
     }
 
     /// From the side the feet show it; along the walk, the trunk of someone who is near enough.
-    fn faces_against_travel(&self) -> bool {
+    pub fn is_backwards(&self) -> bool {
         let vote = |moment: &Moment| {
             let heading = self.heading_at(moment);
             let feet = moment.middle(Joint::Toe) - moment.middle(Joint::Heel);
@@ -136,12 +135,9 @@ pub fn passes(mut moments: Vec<Moment>, lens: Lens) -> Vec<Pass> {
             let mut pass = Pass {
                 moments: moments.to_vec(),
                 lens,
-                is_backwards: false,
                 heading: Vector2::new(axis_rad.cos(), axis_rad.sin()),
             };
-
             pass.heading *= pass.travel().signum();
-            pass.is_backwards = pass.faces_against_travel();
             passes.push(pass);
         }
     }

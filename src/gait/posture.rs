@@ -47,8 +47,7 @@ fn all_cycles(walk: &Walk) -> impl Iterator<Item = (f64, f64)> {
 fn clearance_m(walk: &Walk, profile: &Profile, side: Side) -> Result<f64, Reason> {
     let toe = profile.height_m(Joint::Toe, side);
     let of_swing = |swing: &super::swing::Swing| {
-        let time_s = |phase: f64| swing.timing.toe_off_s() + phase * swing.timing.duration_s;
-        let level = |phases: (f64, f64)| values(&toe, (time_s(phases.0), time_s(phases.1)));
+        let level = |(from, to)| values(&toe, (swing.timing.time_s(from), swing.timing.time_s(to)));
         let floor_m = (median(level((-0.9, -0.3))?)? + median(level((1.3, 1.9))?)?) / 2.0;
         Some(level(MID_SWING)?.into_iter().fold(f64::MAX, f64::min) - floor_m)
     };

@@ -204,7 +204,7 @@ impl Walk<'_> {
     pub fn refusal(&self) -> Option<&'static str> {
         if !self.travels() {
             Some("moving on the spot")
-        } else if self.pass.is_backwards {
+        } else if self.pass.is_backwards() {
             Some("walking backwards")
         } else if self.is_running() {
             Some("running")

@@ -171,10 +171,12 @@ impl MotionGate {
             let change = changes[0][cell].abs().min(changes[1][cell].abs());
             if change > MIN_CHANGE { (change / STRONG_CHANGE).min(1.0).powi(2) } else { 0.0 }
         };
-        let strength: f32 = cells.iter().map(|&cell| weight(cell)).sum();
+        let weighed: Vec<_> =
+            cells.iter().map(|&cell| (self.centre_of(cell), weight(cell))).collect();
+        let strength: f32 = weighed.iter().map(|(_, weight)| weight).sum();
         let bounds = |axis: usize| {
             let mut places: Vec<_> =
-                cells.iter().map(|&cell| (self.centre_of(cell)[axis], weight(cell))).collect();
+                weighed.iter().map(|(centre, weight)| (centre[axis], *weight)).collect();
             places.sort_by(|a, b| a.0.total_cmp(&b.0));
             [BEYOND_OUTLINE, 1.0 - BEYOND_OUTLINE].map(|share| {
                 let mut passed = 0.0;
