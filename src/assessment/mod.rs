@@ -1,5 +1,6 @@
 //! What gaitd says about a walk. These types serialise to the JSON of `gaitd analyze --json`.
 
+pub mod evgs;
 mod measure;
 mod pattern;
 mod reason;
@@ -73,6 +74,8 @@ pub struct Assessment {
     /// `None` until a network has read the walk.
     #[serde(flatten)]
     pub pattern: Option<Verdict>,
+    #[serde(flatten)]
+    pub evgs: evgs::Form,
     /// Only on request, and never sent over the wire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub angles_deg: Option<Traces>,

@@ -1,6 +1,7 @@
 //! What healthy people do, and what clinicians read into a result. `docs/measures.md` gives the sources.
 
 mod bands;
+pub mod evgs;
 mod norms;
 mod readings;
 mod signs;

@@ -135,6 +135,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
         withheld: sheet.withheld,
         curves_deg,
         pattern: None,
+        evgs: Default::default(),
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
     };
     tempo::withhold_if_clock_is_wrong(walk, &mut assessment);

@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 use strum::IntoEnumIterator;
 use uuid::Uuid;
 
+use crate::assessment::evgs::{Form, Item, Rating, Reading};
 use crate::assessment::*;
 use crate::clock::Uptime;
 use crate::wire::{Record, Stamp, Subject};
@@ -20,6 +21,17 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
     let side = |index: usize| Side::BOTH[index % 2];
     let moment = |index: usize| rounded(start_s + 0.283 * index as f64, 3);
     let kinds = [EventKind::InitialContact, EventKind::ToeOff];
+    // No view measures more items than the side's eleven; the network has its say on all 17.
+    let mut evgs = Form::default();
+    for (side, item) in
+        Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |it| (side, it)))
+    {
+        if item as u8 <= 11 {
+            let reading = Reading { time_s: moment(steps), ..reading(number(-30.0, 80.0, 1)) };
+            evgs.insert(side, item, Rating::measured(item, reading));
+        }
+        evgs.add_network_score(side, item, number(0.0, 2.0, 0) as u8);
+    }
     Assessment {
         id,
         start_s,
@@ -51,7 +63,21 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
                 attention: Vec::new(),
             }),
         }),
+        evgs,
         angles_deg: None,
+    }
+}
+
+pub fn reading(value: f64) -> Reading {
+    Reading {
+        value,
+        cycle_pct: 72,
+        time_s: 1.5,
+        strides: 3,
+        far_leg: false,
+        network_score: None,
+        walk: None,
+        figure: None,
     }
 }
 

@@ -3,6 +3,7 @@
 //! Every version keeps the keys of [`Header`], so that any hub can store and receipt any payload.
 //! A release may add keys and codes within a version; a change of meaning takes a new one.
 
+mod evgs;
 mod pattern;
 mod timed;
 mod walk;

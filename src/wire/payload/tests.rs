@@ -35,12 +35,12 @@ proptest! {
         prop_assert_eq!(Record::decode(&payload), Ok(record));
     }
 
-    /// A quarter of the 2,048 bytes stays free for the networks' findings.
+    /// Of the 2,048 bytes, a signature needs the rest.
     #[test]
     fn twelve_steps_fit_with_room_to_spare(seed: u64) {
         let unit = format!("{0}/{0}", "n".repeat(Name::MAX_LEN)).parse().unwrap();
         let size = Record { unit, ..record(seed) }.encode().len();
-        prop_assert!(size <= 1536, "{size} bytes");
+        prop_assert!(size <= 1890, "{size} bytes");
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::evgs::PackedForm;
 use super::pattern::PackedVerdict;
 use super::{from_whole, to_whole};
 use crate::assessment::{
@@ -37,6 +38,8 @@ pub(super) struct Walk {
     curves: BTreeMap<u8, heapless::Vec<i16, CURVE_POINTS>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pattern: Option<PackedVerdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evgs: Option<PackedForm>,
 }
 
 fn code_of<T: PartialEq>(codes: &[T], value: T) -> u8 {
@@ -78,6 +81,7 @@ impl Walk {
             withheld: walk.withheld.iter().map(|(&m, &reason)| (m as u8, reason as u8)).collect(),
             curves: walk.curves_deg.iter().map(curve).collect(),
             pattern: walk.pattern.as_ref().map(PackedVerdict::pack),
+            evgs: PackedForm::pack(&walk.evgs, after_start),
         }
     }
 
@@ -128,6 +132,7 @@ impl Walk {
             withheld: self.withheld.iter().filter_map(withheld).collect(),
             curves_deg: curves_deg.collect(),
             pattern: self.pattern.and_then(PackedVerdict::unpack),
+            evgs: self.evgs.map(|form| form.unpack(time_s)).transpose()?.unwrap_or_default(),
             angles_deg: None,
         })
     }

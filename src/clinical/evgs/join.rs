@@ -1,0 +1,114 @@
+//! One form from several walks of one person.
+
+use strum::IntoEnumIterator;
+
+use super::HEEL_NEVER_DOWN_PCT;
+use crate::assessment::evgs::{Form, Item, Rating, Reading, Source};
+use crate::assessment::{Assessment, Side, WalkId, rounded};
+
+/// Each item comes from the best evidence there is: the leg on the camera's side, else the far
+/// leg, else the network.
+pub fn join<'a>(walks: impl IntoIterator<Item = &'a Assessment> + Clone) -> Form {
+    let mut form = Form::default();
+    for (side, item) in
+        Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |it| (side, it)))
+    {
+        let ratings: Vec<(WalkId, &Rating)> = (walks.clone().into_iter())
+            .filter_map(|walk| Some((walk.id, walk.evgs.get(side, item)?)))
+            .collect();
+        let readings = ratings.iter().filter_map(|(id, rating)| Some((*id, rating.reading()?)));
+        if let Some(reading) = pooled(readings.collect()) {
+            form.insert(side, item, Rating::measured(item, reading));
+        }
+        let mut opinions: Vec<u8> = (ratings.iter())
+            .filter_map(|(_, rating)| match &rating.source {
+                Source::Measured(reading) => reading.network_score,
+                Source::Network => Some(rating.score),
+            })
+            .collect();
+        opinions.sort_unstable();
+        // Of two in the middle the lower, since a false alarm is the costlier mistake.
+        if let Some(&score) = opinions.get(opinions.len().saturating_sub(1) / 2) {
+            form.add_network_score(side, item, score);
+        }
+    }
+    form
+}
+
+/// The mean over all strides, with the moment and the figure of the walk nearest to it.
+fn pooled(mut readings: Vec<(WalkId, &Reading)>) -> Option<Reading> {
+    let far_leg = readings.iter().all(|(_, reading)| reading.far_leg);
+    readings.retain(|(_, reading)| reading.far_leg == far_leg);
+    readings.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
+    // "Never down" is no time, and cannot be averaged with times: the middle walk says which it is.
+    let never = |reading: &Reading| {
+        (reading.value.abs() == HEEL_NEVER_DOWN_PCT.abs()).then_some(reading.value)
+    };
+    let kind = never(readings.get(readings.len() / 2)?.1);
+    readings.retain(|(_, reading)| never(reading) == kind);
+
+    let strides: f64 = readings.iter().map(|(_, it)| f64::from(it.strides)).sum();
+    let mean =
+        readings.iter().map(|(_, it)| it.value * f64::from(it.strides)).sum::<f64>() / strides;
+    let distance = |reading: &Reading| (reading.value - mean).abs();
+    let &(id, nearest) = readings.iter().min_by(|a, b| distance(a.1).total_cmp(&distance(b.1)))?;
+    Some(Reading {
+        value: rounded(mean, 1),
+        strides: strides as u8,
+        network_score: None,
+        walk: Some(id),
+        ..nearest.clone()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::samples;
+
+    const KNEE: Item = Item::KneeFlexionSwing;
+
+    fn walk(item: Item, value: f64, strides: u8, far_leg: bool) -> Assessment {
+        let reading = Reading { strides, far_leg, ..samples::reading(value) };
+        let mut walk = Assessment { evgs: Form::default(), ..samples::walk(value.abs() as u64, 4) };
+        walk.evgs.insert(Side::Left, item, Rating::measured(item, reading));
+        walk
+    }
+
+    #[test]
+    fn near_strides_are_pooled_and_the_far_leg_only_stands_in() {
+        let walks =
+            [walk(KNEE, 30.0, 4, true), walk(KNEE, 48.0, 1, false), walk(KNEE, 56.0, 3, false)];
+        let form = join(&walks);
+        let rating = form.get(Side::Left, KNEE).unwrap();
+        let reading = rating.reading().unwrap();
+        assert_eq!((rating.score, reading.value, reading.strides), (0, 54.0, 4));
+        assert_eq!(reading.walk, Some(walks[2].id));
+        assert_eq!(form.total(Side::Left).items, 1);
+        assert_eq!(form.get(Side::Right, KNEE), None);
+
+        let far = join(&walks[..1]);
+        assert_eq!(far.total(Side::Left).items, 0);
+        assert_eq!(far.total_with_proposals(Side::Left).score, 2);
+    }
+
+    #[test]
+    fn the_network_seconds_a_measured_item_and_answers_the_rest() {
+        let mut front = Assessment { evgs: Form::default(), ..samples::walk(1, 4) };
+        front.evgs.add_network_score(Side::Left, KNEE, 1);
+        front.evgs.add_network_score(Side::Left, Item::HindfootValgus, 1);
+        let form = join(&[walk(KNEE, 60.0, 2, false), front]);
+        let knee = form.get(Side::Left, KNEE).unwrap();
+        assert!(knee.score == 0 && knee.is_disputed());
+        let heel = form.get(Side::Left, Item::HindfootValgus).unwrap();
+        assert_eq!(*heel, Rating { score: 1, source: Source::Network });
+    }
+
+    #[test]
+    fn a_heel_that_never_came_down_is_not_averaged_with_times() {
+        let walks =
+            [HEEL_NEVER_DOWN_PCT, 40.0, 60.0].map(|pct| walk(Item::HeelLift, pct, 2, false));
+        let form = join(&walks);
+        assert_eq!(form.get(Side::Left, Item::HeelLift).unwrap().reading().unwrap().value, 50.0);
+    }
+}
