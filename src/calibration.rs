@@ -8,6 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::config::Name;
+
 pub const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -28,6 +30,8 @@ pub struct CameraFile {
     /// Mirrors, screens and beds: nobody whose hips lie in one of these is followed.
     #[serde(default, rename = "ignore", skip_serializing_if = "Vec::is_empty")]
     pub ignored_zones: Vec<Zone>,
+    #[serde(default, rename = "bed", skip_serializing_if = "Vec::is_empty")]
+    pub beds: Vec<Bed>,
     /// The room as it looked when the marks were placed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scene: Option<SceneEdges>,
@@ -42,13 +46,37 @@ pub struct Zone {
 }
 
 impl Zone {
-    pub fn contains(&self, [x, y]: [f64; 2]) -> bool {
-        let edges = self.pixels.iter().zip(self.pixels.iter().cycle().skip(1));
-        let crosses = |(a, b): &(&[f64; 2], &[f64; 2])| {
-            (a[1] > y) != (b[1] > y) && x < a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0])
-        };
-        edges.filter(crosses).count() % 2 == 1
+    pub fn contains(&self, pixel: [f64; 2]) -> bool {
+        is_inside(&self.pixels, pixel)
     }
+}
+
+/// The floor beside a bed. A walk that begins there carries the bed's name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bed {
+    pub name: Name,
+    /// A polygon, measured like the floor marks.
+    #[serde(deserialize_with = "pairs")]
+    pub floor_m: Vec<[f64; 2]>,
+}
+
+impl Bed {
+    pub fn contains(&self, floor_m: [f64; 2]) -> bool {
+        is_inside(&self.floor_m, floor_m)
+    }
+}
+
+fn is_polygon(corners: &[[f64; 2]]) -> bool {
+    corners.len() >= 3 && corners.as_flattened().iter().all(|at| at.is_finite())
+}
+
+fn is_inside(polygon: &[[f64; 2]], [x, y]: [f64; 2]) -> bool {
+    let edges = polygon.iter().zip(polygon.iter().cycle().skip(1));
+    let crosses = |(a, b): &(&[f64; 2], &[f64; 2])| {
+        (a[1] > y) != (b[1] > y) && x < a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0])
+    };
+    edges.filter(crosses).count() % 2 == 1
 }
 
 /// The strength of edges in each column and each row of the picture: enough to tell that the
@@ -81,6 +109,7 @@ impl CameraFile {
             barrel: None,
             floor_points,
             ignored_zones: Vec::new(),
+            beds: Vec::new(),
             scene: None,
         }
     }
@@ -126,9 +155,12 @@ impl CameraFile {
         let file: Self = toml::from_str(text)?;
         for (number, Zone { pixels }) in (1..).zip(&file.ignored_zones) {
             ensure!(
-                pixels.len() >= 3 && pixels.as_flattened().iter().all(|at| at.is_finite()),
+                is_polygon(pixels),
                 "ignored zone {number} is no polygon; give the pixels of three or more corners"
             );
+        }
+        for Bed { name, floor_m } in &file.beds {
+            ensure!(is_polygon(floor_m), "bed {name} is no polygon; give three or more corners");
         }
         Ok(file)
     }

@@ -71,6 +71,9 @@ pub struct Assessment {
     /// Mean joint angles over the gait cycle, [`CURVE_POINTS`] values each, to a tenth of a degree.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub curves_deg: BTreeMap<LegJoint, Vec<f64>>,
+    /// Only on a marked floor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walker: Option<Walker>,
     /// `None` until a network has read the walk.
     #[serde(flatten)]
     pub pattern: Option<Verdict>,
@@ -79,6 +82,16 @@ pub struct Assessment {
     /// Only on request, and never sent over the wire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub angles_deg: Option<Traces>,
+}
+
+/// What may tell whose walk it was.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Walker {
+    /// While walking, to the centimetre. A stoop makes it less than the standing height.
+    pub height_m: f64,
+    /// The camera file's bed zone in which the walk began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bed: Option<crate::config::Name>,
 }
 
 /// Movement that was seen but is no walk.

@@ -179,6 +179,9 @@ pub enum NotTimed {
     SeveralPeople = 11,
     #[strum(to_string = "the camera stopped during the test")]
     Interrupted = 12,
+    /// Entered by a clinician.
+    #[strum(to_string = "the person was unable to do the test")]
+    Unable = 13,
 }
 
 impl Serialize for NotTimed {

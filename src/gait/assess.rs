@@ -134,6 +134,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
         measures: sheet.measures,
         withheld: sheet.withheld,
         curves_deg,
+        walker: ground.walker(),
         pattern: None,
         evgs: Default::default(),
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),

@@ -6,7 +6,8 @@
 use nalgebra::{DMatrix, Matrix2, Matrix3, Point2, Point3, Rotation3, Vector2, Vector3};
 
 use super::least_squares::minimise;
-use crate::calibration::{CameraFile, FloorPoint};
+use crate::calibration::{Bed, CameraFile, FloorPoint};
+use crate::config::Name;
 
 const MIN_MARKS: usize = 4;
 const MAX_MARKS: usize = 200;
@@ -59,6 +60,7 @@ pub struct Camera {
     /// World directions to the camera's: x right, y down, z ahead. It may hold a reflection.
     orientation: Matrix3<f64>,
     position: Point3<f64>,
+    beds: Vec<Bed>,
 }
 
 impl Camera {
@@ -74,7 +76,7 @@ impl Camera {
         if !HEIGHT_RANGE_M.contains(&camera.position.z) {
             return Err(MarksError::Height(camera.position.z));
         }
-        Ok(camera)
+        Ok(Self { beds: file.beds.clone(), ..camera })
     }
 
     /// The camera that fits those of the file's marks best, after what the fit costs.
@@ -118,6 +120,7 @@ impl Camera {
             barrel: 0.0,
             orientation,
             position: Point3::new(0.0, 0.0, height_m),
+            beds: Vec::new(),
         }
     }
 
@@ -132,6 +135,12 @@ impl Camera {
 
     pub fn position(&self) -> Point3<f64> {
         self.position
+    }
+
+    /// The bed whose zone holds that point of the floor, unless another's does too.
+    pub fn bed_at(&self, floor: Point2<f64>) -> Option<&Name> {
+        let mut beds = self.beds.iter().filter(|bed| bed.contains(floor.into()));
+        beds.next().filter(|_| beds.next().is_none()).map(|bed| &bed.name)
     }
 
     pub fn barrel(&self) -> f64 {

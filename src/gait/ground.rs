@@ -11,7 +11,7 @@ use super::moment::Moment;
 use super::pass::view_of;
 use super::signal::{median, spread, tolerant_weight, weighted_mean};
 use super::walk::{Footprint, Walk};
-use crate::assessment::{Reason, View};
+use crate::assessment::{Reason, View, Walker, rounded};
 use crate::pose::{Joint, Side};
 
 const USUAL_HEIGHT_M: f64 = 1.7;
@@ -174,6 +174,13 @@ impl Ground {
 
     pub fn camera(&self) -> &Camera {
         &self.camera
+    }
+
+    pub fn walker(&self) -> Option<Walker> {
+        (self.scale == Ok(Scale::FloorMarks)).then(|| Walker {
+            height_m: rounded(self.height_m, 2),
+            bed: self.camera.bed_at(self.prints[0].xy()).cloned(),
+        })
     }
 
     pub fn far_side(&self) -> Side {

@@ -53,6 +53,7 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
         curves_deg: LegJoint::iter()
             .map(|joint| (joint, (0..CURVE_POINTS).map(|_| number(10.0, 35.0, 1)).collect()))
             .collect(),
+        walker: Some(Walker { height_m: 1.72, bed: "4a".parse().ok() }),
         pattern: Some(match seed % 3 {
             0 => Verdict::Withheld(Doubt::UnlikeAll),
             sided => Verdict::Named(Pattern {

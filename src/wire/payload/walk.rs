@@ -11,8 +11,9 @@ use super::pattern::PackedVerdict;
 use super::{from_whole, to_whole};
 use crate::assessment::{
     Assessment, CURVE_POINTS, Event, EventKind, LegJoint, MAX_EVENTS, MAX_STEPS, Measure, Reason,
-    Side, Step, View, WalkId,
+    Side, Step, View, WalkId, Walker,
 };
+use crate::config::Name;
 
 /// Each event's code is its place here.
 const EVENT_CODES: [(EventKind, Side); 4] = [
@@ -36,6 +37,9 @@ pub(super) struct Walk {
     withheld: BTreeMap<u8, u8>,
     /// Tenths of a degree, each less the one before.
     curves: BTreeMap<u8, heapless::Vec<i16, CURVE_POINTS>>,
+    /// Height in centimetres, and bed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    walker: Option<(u8, Option<Name>)>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pattern: Option<PackedVerdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +84,7 @@ impl Walk {
             measures: walk.measures.iter().map(measure).collect(),
             withheld: walk.withheld.iter().map(|(&m, &reason)| (m as u8, reason as u8)).collect(),
             curves: walk.curves_deg.iter().map(curve).collect(),
+            walker: walk.walker.clone().map(|it| (to_whole(it.height_m, 2) as u8, it.bed)),
             pattern: walk.pattern.as_ref().map(PackedVerdict::pack),
             evgs: PackedForm::pack(&walk.evgs, after_start),
         }
@@ -131,6 +136,7 @@ impl Walk {
             measures: self.measures.iter().filter_map(measure).collect(),
             withheld: self.withheld.iter().filter_map(withheld).collect(),
             curves_deg: curves_deg.collect(),
+            walker: self.walker.map(|(cm, bed)| Walker { height_m: from_whole(cm, 2), bed }),
             pattern: self.pattern.and_then(PackedVerdict::unpack),
             evgs: self.evgs.map(|form| form.unpack(time_s)).transpose()?.unwrap_or_default(),
             angles_deg: None,
