@@ -13,10 +13,10 @@ use super::command::CommandArgs;
 use super::settings::CommonArgs;
 use super::signals;
 use crate::config::{self, Config, Name};
-use crate::hub::access::KeyKind;
+use crate::hub::access::{KeyKind, Role};
 use crate::hub::export::{self, Format};
 use crate::hub::store::Store;
-use crate::hub::{self, Hub, Ward};
+use crate::hub::{Hub, Ward};
 use crate::wire::{Endpoint, UnitName};
 
 #[derive(clap::Args)]
@@ -38,9 +38,17 @@ enum Task {
         format: Format,
     },
     /// Print a link through which NAME chooses a password, for a new account or a forgotten one
-    Invite { name: Name },
+    Invite {
+        name: Name,
+        #[arg(long, default_value = "administrator")]
+        role: Role,
+    },
     /// Print a new API token for the program NAME, replacing its last
-    Token { name: Name },
+    Token {
+        name: Name,
+        #[arg(long, default_value = "administrator")]
+        role: Role,
+    },
     /// Remove NAME's password, sign-ins and token
     Revoke { name: Name },
     /// Store the walks that a renamed or cloned unit delivered under their old name
@@ -60,10 +68,11 @@ pub fn run(args: Args) -> Result<()> {
     match args.task {
         None => serve(&config)?,
         Some(Task::Export { format }) => export::write(&store()?, format, BufWriter::new(output))?,
-        Some(Task::Invite { name }) => {
-            writeln!(output, "{}", invitation(&store()?, name.as_str())?)?
+        Some(Task::Invite { name, role }) => {
+            writeln!(output, "{}", invitation(&store()?, name.as_str(), role)?)?
         }
-        Some(Task::Token { name }) => {
+        Some(Task::Token { name, role }) => {
+            store()?.set_role(name.as_str(), role)?;
             writeln!(
                 output,
                 "{}",
@@ -74,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
             ensure!(store()?.revoke(name.as_str())?, "no person or program is named {name}");
         }
         Some(Task::Accept { sender }) => {
-            let mut store = store()?;
+            let store = store()?;
             let batch = store.batch(Timestamp::now())?;
             let count = batch.readmit(Some(&sender))?;
             batch.commit()?;
@@ -93,13 +102,16 @@ fn serve(config: &Config) -> Result<()> {
          127.0.0.1 behind a proxy that adds TLS, or set `allow_plain_http = true` under [hub]"
     );
     let stop = signals::stop_flag()?;
-    let hub = Hub::start(state, Endpoint::new(&config.broker)?, listen, Ward::Real)?;
-    info!("serving {}", hub::origin(hub.address()));
+    let hub = Hub::start(config.hub.clone(), Endpoint::new(&config.broker)?, Ward::Real)?;
+    info!("serving {}", hub.origin());
     let store = Store::open(state)?;
     if !store.has_users()? {
         // The link is as good as a password, so it stays out of logs.
         if std::io::stdout().is_terminal() {
-            println!("Choose the first password at {}", invitation(&store, "admin")?);
+            println!(
+                "Choose the first password at {}",
+                invitation(&store, "admin", Role::Administrator)?
+            );
         } else {
             warn!(
                 "nobody can sign in yet; run `gaitd hub invite NAME --state {}`",
@@ -113,7 +125,8 @@ fn serve(config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn invitation(store: &Store, name: &str) -> Result<String> {
+fn invitation(store: &Store, name: &str, role: Role) -> Result<String> {
+    store.set_role(name, role)?;
     let key = store.issue(KeyKind::Invitation, name, Timestamp::now())?;
-    Ok(format!("{}/invitation/{key}", hub::origin(store.address()?)))
+    Ok(format!("{}/invitation/{key}", store.origin()?))
 }

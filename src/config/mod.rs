@@ -8,6 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 pub use self::hardware::{Board, Camera, Rotation};
@@ -110,12 +111,26 @@ pub struct Hub {
     pub listen: SocketAddr,
     /// Allows `listen` to be an address that other machines can reach.
     pub allow_plain_http: bool,
+    /// Where people reach the hub, if not at `listen`. It has no slash at its end.
+    #[serde(deserialize_with = "values::origin")]
+    pub url: Option<String>,
+    /// The machine's own, if none is named.
+    #[serde(deserialize_with = "values::time_zone")]
+    pub time_zone: Option<TimeZone>,
+    #[serde(deserialize_with = "between::<1, 720, _>")]
+    pub idle_minutes: u32,
 }
 
 impl Default for Hub {
     fn default() -> Self {
-        let listen = (Ipv4Addr::LOCALHOST, 8080).into();
-        Self { state: default_state_dir(), listen, allow_plain_http: false }
+        Self {
+            state: default_state_dir(),
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            allow_plain_http: false,
+            url: None,
+            time_zone: None,
+            idle_minutes: 15,
+        }
     }
 }
 

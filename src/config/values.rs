@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 
+use jiff::tz::TimeZone;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use url::{Host, Url};
@@ -155,6 +156,24 @@ pub fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {
 
 pub(super) fn listen<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SocketAddr, D::Error> {
     socket_address(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+}
+
+pub(super) fn origin<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<String>, D::Error> {
+    let is_origin = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.path() == "/";
+    let url = Url::deserialize(deserializer).ok().filter(is_origin).ok_or_else(|| {
+        D::Error::custom("expected an address without a path, as in https://gait.example")
+    })?;
+    Ok(Some(url.origin().ascii_serialization()))
+}
+
+pub(super) fn time_zone<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<TimeZone>, D::Error> {
+    TimeZone::get(&String::deserialize(deserializer)?).map(Some).map_err(|_| {
+        D::Error::custom("expected a name from `timedatectl list-timezones`, as in Europe/London")
+    })
 }
 
 /// For `deserialize_with`: a whole number from `MIN` to `MAX`.

@@ -17,6 +17,44 @@ use crate::db::Millis;
 
 pub const MIN_PASSWORD_CHARS: usize = 12;
 
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    /// Patients and their walks
+    Clinician,
+    /// Units and their health; no patient data
+    Technician,
+    /// Both, and accounts, settings and the audit log
+    Administrator,
+}
+
+impl Role {
+    /// Whether this role may do what `other` may.
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self == Self::Administrator
+    }
+}
+
+/// Whom a key was issued to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Holder {
+    pub name: String,
+    pub role: Role,
+    pub used_at: Timestamp,
+}
+
 /// What a random key lets its holder do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
 #[strum(serialize_all = "snake_case")]
@@ -61,7 +99,22 @@ pub fn is_right_password(password: &str, hash: Option<&str>) -> bool {
 }
 
 impl Store {
-    /// Makes a key for `name`. An invitation or a token replaces that name's last one.
+    /// Makes the account if there is none.
+    pub fn set_role(&self, name: &str, role: Role) -> Result<()> {
+        let sql = "INSERT INTO accounts (name, role) VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET role = ?2";
+        self.connection.execute(sql, (name, role.to_string()))?;
+        Ok(())
+    }
+
+    pub fn role(&self, name: &str) -> Result<Option<Role>> {
+        let mut query =
+            self.connection.prepare_cached("SELECT role FROM accounts WHERE name = ?")?;
+        let role: Option<String> = query.query_row([name], |row| row.get(0)).optional()?;
+        Ok(role.map(|role| role.parse()).transpose()?)
+    }
+
+    /// Makes a key for the account `name`. An invitation or a token replaces that name's last one.
     pub fn issue(&self, kind: KeyKind, name: &str, now: Timestamp) -> Result<String> {
         let key = hex::encode(rand::random::<[u8; 24]>());
         let expires_at = kind.lifetime().map(|lifetime| Millis(now + lifetime));
@@ -69,19 +122,29 @@ impl Store {
             "DELETE FROM keys WHERE expires_at <= ? OR (kind = ? AND name = ? AND kind != 'sign_in')",
             (Millis(now), kind.as_ref(), name),
         )?;
-        let row = (digest(&key), kind.as_ref(), name, expires_at);
-        self.connection.execute("INSERT INTO keys VALUES (?, ?, ?, ?)", row)?;
+        let row = (digest(&key), kind.as_ref(), name, Millis(now), expires_at);
+        self.connection.execute("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", row)?;
         Ok(key)
     }
 
-    /// The name that a valid key of this kind was issued to.
-    pub fn holder(&self, kind: KeyKind, key: &str, now: Timestamp) -> Result<Option<String>> {
+    /// Of a valid key of this kind.
+    pub fn holder(&self, kind: KeyKind, key: &str, now: Timestamp) -> Result<Option<Holder>> {
         let mut query = self.connection.prepare_cached(
-            "SELECT name FROM keys
+            "SELECT name, role, used_at FROM keys JOIN accounts USING (name)
              WHERE digest = ? AND kind = ? AND (expires_at ISNULL OR expires_at > ?)",
         )?;
-        let params = (digest(key), kind.as_ref(), Millis(now));
-        Ok(query.query_row(params, |row| row.get(0)).optional()?)
+        let mut holders =
+            query.query_and_then((digest(key), kind.as_ref(), Millis(now)), |row| {
+                let (name, role, Millis(used_at)) = <(String, String, Millis)>::try_from(row)?;
+                Ok(Holder { name, role: role.parse()?, used_at })
+            })?;
+        holders.next().transpose()
+    }
+
+    pub fn mark_used(&self, key: &str, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE keys SET used_at = ? WHERE digest = ?";
+        self.connection.execute(sql, (Millis(now), digest(key)))?;
+        Ok(())
     }
 
     pub fn withdraw(&self, key: &str) -> Result<()> {
@@ -89,26 +152,29 @@ impl Store {
         Ok(())
     }
 
-    /// Removes a name's password and every key. Returns whether it had any.
+    /// Removes an account and its keys. Returns whether there was one.
     pub fn revoke(&self, name: &str) -> Result<bool> {
-        let keys = self.connection.execute("DELETE FROM keys WHERE name = ?", [name])?;
-        Ok(keys + self.connection.execute("DELETE FROM users WHERE name = ?", [name])? > 0)
+        Ok(self.connection.execute("DELETE FROM accounts WHERE name = ?", [name])? > 0)
     }
 
     /// Uses up the name's invitation, and signs out whoever knew its old password.
     pub fn set_password(&self, name: &str, hash: &str) -> Result<()> {
         self.connection.execute("DELETE FROM keys WHERE name = ? AND kind != 'token'", [name])?;
-        self.connection.execute("REPLACE INTO users VALUES (?, ?)", [name, hash])?;
+        self.connection
+            .execute("UPDATE accounts SET password_hash = ? WHERE name = ?", [hash, name])?;
         Ok(())
     }
 
     pub fn password_hash(&self, name: &str) -> Result<Option<String>> {
-        let sql = "SELECT password_hash FROM users WHERE name = ?";
+        let sql = "SELECT password_hash FROM accounts WHERE name = ? AND password_hash NOTNULL";
         Ok(self.connection.query_row(sql, [name], |row| row.get(0)).optional()?)
     }
 
     pub fn has_users(&self) -> Result<bool> {
-        Ok(self.connection.prepare("SELECT 1 FROM users")?.exists([])?)
+        Ok(self
+            .connection
+            .prepare("SELECT 1 FROM accounts WHERE password_hash NOTNULL")?
+            .exists([])?)
     }
 }
 
@@ -122,8 +188,9 @@ mod tests {
         let (store, now) = (Store::create(dir.path())?, Timestamp::now());
         let after = |hours| now + Duration::from_hours(hours);
 
+        store.set_role("physio", Role::Clinician)?;
         let key = store.issue(KeyKind::SignIn, "physio", now)?;
-        assert_eq!(store.holder(KeyKind::SignIn, &key, after(11))?.as_deref(), Some("physio"));
+        assert_eq!(store.holder(KeyKind::SignIn, &key, after(11))?.unwrap().name, "physio");
         assert_eq!(store.holder(KeyKind::SignIn, &key, after(13))?, None);
         assert_eq!(store.holder(KeyKind::Invitation, &key, now)?, None);
 

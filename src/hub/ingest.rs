@@ -1,19 +1,19 @@
 //! From the broker into the store. A receipt leaves only after the commit that covers it.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::Result;
 use tracing::{error, info, warn};
 
+use super::Shared;
+use super::chores::Nudge;
 use super::store::{Batch, Store};
 use crate::clock::{self, Clock, System};
-use crate::wire::{
-    self, Endpoint, Health, Link, LinkEvent, Message, Receipt, Session, Topic, UnitName,
-};
+use crate::wire::{self, Health, LinkEvent, Message, Receipt, Topic, UnitName};
 
 /// Whatever arrives during one commit goes into the next, up to this many messages.
 const MAX_BATCH: usize = 2048;
@@ -25,37 +25,35 @@ pub struct Trouble {
     pub store: Option<String>,
 }
 
+/// `None` asks the thread to stop.
+type Event = Option<LinkEvent>;
+
 /// Runs until it is dropped.
 pub struct Ingest {
-    /// `None` asks the thread to stop.
-    events: SyncSender<Option<LinkEvent>>,
+    events: SyncSender<Event>,
     thread: Option<JoinHandle<()>>,
-    trouble: Arc<Mutex<Trouble>>,
+}
+
+/// Holds the broker back when it is full.
+pub fn inbox() -> (SyncSender<Event>, Receiver<Event>) {
+    mpsc::sync_channel(MAX_BATCH)
 }
 
 impl Ingest {
-    pub fn start(mut store: Store, broker: Endpoint) -> Result<Self> {
+    pub fn start(
+        hub: Arc<Shared>,
+        (events, inbox): (SyncSender<Event>, Receiver<Event>),
+        chores: Nudge,
+    ) -> Result<Self> {
+        let store = Store::open(&hub.settings.state)?;
         let batch = store.batch(System.wall())?;
         let readmitted = batch.readmit(None)?;
         batch.commit()?;
         if readmitted > 0 {
             info!("stored {readmitted} records that an earlier release had set aside");
         }
-
-        let connecting = Some(format!("connecting to the broker at {broker}"));
-        let trouble = Arc::new(Mutex::new(Trouble { broker: connecting, store: None }));
-        let (events, inbox) = mpsc::sync_channel(MAX_BATCH);
-        let topics = [Topic::Assessment, Topic::Health, Topic::Info, Topic::Status];
-        let subscriptions = topics.map(Topic::of_every_unit).into();
-        let session = Session { role: "hub", subscriptions, status_topic: None };
-        let sender = events.clone();
-        let link = Link::open(broker, session, move |event| drop(sender.send(Some(event))));
-        let worker = Worker { store, link, trouble: trouble.clone() };
-        Ok(Self { events, thread: Some(std::thread::spawn(|| worker.run(inbox))), trouble })
-    }
-
-    pub fn trouble(&self) -> Arc<Mutex<Trouble>> {
-        self.trouble.clone()
+        let worker = Worker { store, hub, chores };
+        Ok(Self { events, thread: Some(std::thread::spawn(|| worker.run(inbox))) })
     }
 }
 
@@ -68,20 +66,22 @@ impl Drop for Ingest {
 
 struct Worker {
     store: Store,
-    link: Link,
-    trouble: Arc<Mutex<Trouble>>,
+    hub: Arc<Shared>,
+    chores: Nudge,
 }
 
 impl Worker {
-    fn run(mut self, inbox: Receiver<Option<LinkEvent>>) {
+    fn run(self, inbox: Receiver<Event>) {
         let mut is_stopping = false;
         while !is_stopping && let Ok(first) = inbox.recv() {
             let mut messages = Vec::new();
             for event in [first].into_iter().chain(inbox.try_iter()).take(MAX_BATCH) {
                 match event {
                     Some(LinkEvent::Message(message)) => messages.push(message),
-                    Some(LinkEvent::Up) => self.trouble.lock().unwrap().broker = None,
-                    Some(LinkEvent::Down(why)) => self.trouble.lock().unwrap().broker = Some(why),
+                    Some(LinkEvent::Up) => self.hub.trouble.lock().unwrap().broker = None,
+                    Some(LinkEvent::Down(why)) => {
+                        self.hub.trouble.lock().unwrap().broker = Some(why)
+                    }
                     None => is_stopping = true,
                 }
             }
@@ -100,7 +100,8 @@ impl Worker {
                 "cannot store walks: {error:#}. Units keep them meanwhile; check the hub's disk"
             )
         });
-        let before = std::mem::replace(&mut self.trouble.lock().unwrap().store, failure.clone());
+        let before =
+            std::mem::replace(&mut self.hub.trouble.lock().unwrap().store, failure.clone());
         match (before, failure) {
             (Some(_), Some(_)) => std::thread::sleep(Duration::from_millis(100)),
             (None, Some(failure)) => error!("{failure}"),
@@ -109,7 +110,7 @@ impl Worker {
         }
     }
 
-    fn store_and_receipt(&mut self, messages: &[Message]) -> Result<()> {
+    fn store_and_receipt(&self, messages: &[Message]) -> Result<()> {
         let batch = self.store.batch(System.wall())?;
         let mut receipts = HashMap::new();
         for message in messages {
@@ -121,12 +122,14 @@ impl Worker {
             }
         }
         batch.commit()?;
+        if receipts.values().any(|receipt: &Receipt| !receipt.ids.is_empty()) {
+            self.chores.records_arrived();
+        }
 
         let time = Some(System.wall()).filter(|&now| clock::is_plausible(now));
         for (unit, receipt) in receipts {
             if receipt != Receipt::default() {
-                let receipt = wire::to_json(&Receipt { time, ..receipt });
-                self.link.publish(Topic::Receipt.of(&unit), receipt);
+                self.hub.post.publish(Topic::Receipt, &unit, &Receipt { time, ..receipt });
             }
         }
         Ok(())
@@ -165,7 +168,7 @@ fn take(
             }
             Err(error) => ignore(error),
         },
-        Topic::Receipt | Topic::Command | Topic::Reply => {}
+        Topic::Receipt | Topic::Command | Topic::Reply | Topic::Alert => {}
     }
     Ok(())
 }

@@ -1,21 +1,30 @@
 //! The clinic hub: stores what units send, and shows it to those who have signed in.
 //!
-//! Ingest and the web server share nothing but the database, so either works without the other.
+//! Ingest, chores and the web server each have their own connection to the database, so any of them
+//! works without the others.
 
 pub mod access;
+pub mod audit;
+mod chores;
 pub mod export;
 mod fhir;
 mod ingest;
+pub mod post;
 pub mod store;
 mod web;
 
 use std::net::{SocketAddr, TcpListener};
-use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
 
-use self::ingest::Ingest;
+use self::chores::Chores;
+use self::ingest::{Ingest, Trouble};
+use self::post::Post;
 use self::store::Store;
+pub use self::web::addresses;
+use crate::config;
 use crate::wire::Endpoint;
 
 /// Whose walks a hub holds.
@@ -26,27 +35,54 @@ pub enum Ward {
     Simulated,
 }
 
+/// What pages, ingest and chores have in common.
+pub struct Shared {
+    pub settings: config::Hub,
+    pub ward: Ward,
+    /// The clinic's. Every day and time of day is in it.
+    pub zone: TimeZone,
+    /// The start of a link to this hub.
+    pub origin: String,
+    pub post: Post,
+    trouble: Mutex<Trouble>,
+}
+
 /// Runs until it is dropped.
 pub struct Hub {
-    address: SocketAddr,
+    shared: Arc<Shared>,
     web: Option<tokio::runtime::Runtime>,
     _ingest: Ingest,
+    _chores: Chores,
 }
 
 impl Hub {
-    pub fn start(state: &Path, broker: Endpoint, listen: SocketAddr, ward: Ward) -> Result<Self> {
+    pub fn start(settings: config::Hub, broker: Endpoint, ward: Ward) -> Result<Self> {
+        let listen = settings.listen;
         let listener = TcpListener::bind(listen)
             .with_context(|| format!("cannot listen on {listen} (choose another with --listen)"))?;
-        let address = listener.local_addr()?;
-        let store = Store::create(state)?;
-        store.remember_address(address)?;
-        let ingest = Ingest::start(Store::open(state)?, broker)?;
-        let web = web::serve(listener, store, ingest.trouble(), ward)?;
-        Ok(Self { address, web: Some(web), _ingest: ingest })
+        let origin = settings.url.clone().unwrap_or(origin_of(listener.local_addr()?));
+        let store = Store::create(&settings.state)?;
+        store.set("origin", &origin)?;
+
+        let connecting = Some(format!("connecting to the broker at {broker}"));
+        let inbox = ingest::inbox();
+        let events = inbox.0.clone();
+        let shared = Arc::new(Shared {
+            zone: settings.time_zone.clone().unwrap_or_else(TimeZone::system),
+            post: Post::open(broker, move |event| drop(events.send(Some(event)))),
+            trouble: Mutex::new(Trouble { broker: connecting, store: None }),
+            settings,
+            ward,
+            origin,
+        });
+        let (chores, nudge) = Chores::start(shared.clone())?;
+        let ingest = Ingest::start(shared.clone(), inbox, nudge)?;
+        let web = web::serve(listener, store, shared.clone())?;
+        Ok(Self { shared, web: Some(web), _ingest: ingest, _chores: chores })
     }
 
-    pub fn address(&self) -> SocketAddr {
-        self.address
+    pub fn origin(&self) -> &str {
+        &self.shared.origin
     }
 }
 
@@ -59,8 +95,7 @@ impl Drop for Hub {
     }
 }
 
-/// The start of a link to a hub that listens on `address`.
-pub fn origin(address: SocketAddr) -> String {
+fn origin_of(address: SocketAddr) -> String {
     match address.ip().is_unspecified() {
         true => format!("http://localhost:{}", address.port()),
         false => format!("http://{address}"),

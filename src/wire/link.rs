@@ -75,7 +75,7 @@ pub struct Link {
     status_topic: Option<String>,
     /// Neither carries anything: each side learns that the other has gone.
     open: Option<Sender<()>>,
-    running: Receiver<()>,
+    running: Mutex<Receiver<()>>,
 }
 
 impl Link {
@@ -95,7 +95,7 @@ impl Link {
             keeper.run();
             drop(is_running);
         });
-        Self { client, status_topic, open: Some(open), running }
+        Self { client, status_topic, open: Some(open), running: running.into() }
     }
 
     pub fn publish(&self, topic: String, payload: impl Into<Vec<u8>>) {
@@ -122,7 +122,7 @@ impl Drop for Link {
         self.open = None;
         let client = self.client.lock().unwrap().take();
         if client.as_ref().is_some_and(|client| client.try_disconnect().is_ok()) {
-            let _ = self.running.recv_timeout(CLOSING_TIME);
+            let _ = self.running.lock().unwrap().recv_timeout(CLOSING_TIME);
         }
     }
 }

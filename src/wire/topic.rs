@@ -41,6 +41,7 @@ pub enum Topic {
     Receipt,
     Command,
     Reply,
+    Alert,
 }
 
 impl Topic {

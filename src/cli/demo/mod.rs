@@ -20,9 +20,9 @@ use crate::assessment::{Assessment, Measure};
 use crate::camera::{Capture, Source};
 use crate::clock::System;
 use crate::config::{self, Config};
-use crate::hub::access::KeyKind;
+use crate::hub::access::{KeyKind, Role};
 use crate::hub::store::Store;
-use crate::hub::{self, Hub, Ward};
+use crate::hub::{Hub, Ward};
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
 use crate::sim::Passes;
@@ -48,8 +48,11 @@ pub fn run(args: &Args) -> Result<()> {
     let network = PoseNetwork::load(&args.models.options())?;
     let (stop, state) = (signals::stop_flag()?, tempfile::tempdir()?);
     let broker = broker::start()?;
-    let hub = Hub::start(state.path(), broker.clone(), args.listen, Ward::Simulated)?;
+    let settings =
+        config::Hub { state: state.path().into(), listen: args.listen, ..Default::default() };
+    let hub = Hub::start(settings, broker.clone(), Ward::Simulated)?;
     let store = Store::open(state.path())?;
+    store.set_role("visitor", Role::Administrator)?;
     let key = store.issue(KeyKind::SignIn, "visitor", Timestamp::now())?;
     writeln!(
         stdout(),
@@ -57,7 +60,7 @@ pub fn run(args: &Args) -> Result<()> {
          and sends each walk over MQTT to a hub. The simulator's true values are in brackets.\n\n\
          Dashboard: {}/open/{key}\n",
         network.describe(),
-        hub::origin(hub.address()),
+        hub.origin(),
     )?;
 
     let mut config = Config::default();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Params, Transaction, TransactionBehavior};
+use rusqlite::{OptionalExtension, Params, Transaction};
 use sha2::{Digest, Sha256};
 
 use super::Store;
@@ -33,10 +33,9 @@ pub struct Batch<'a> {
 }
 
 impl Store {
-    pub fn batch(&mut self, now: Timestamp) -> Result<Batch<'_>> {
-        let transaction =
-            self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        Ok(Batch { transaction, now })
+    /// Until the batch ends, whatever else is written through this store is part of it.
+    pub fn batch(&self, now: Timestamp) -> Result<Batch<'_>> {
+        Ok(Batch { transaction: self.connection.unchecked_transaction()?, now })
     }
 }
 
@@ -145,8 +144,11 @@ impl Batch<'_> {
         Ok(())
     }
 
+    /// Or had, and erased.
     fn has(&self, id: WalkId) -> Result<bool> {
-        let mut query = self.transaction.prepare_cached("SELECT 1 FROM records WHERE id = ?")?;
+        let mut query = self.transaction.prepare_cached(
+            "SELECT 1 FROM records WHERE id = ?1 UNION ALL SELECT 1 FROM erased WHERE id = ?1",
+        )?;
         Ok(query.exists([id.into_bytes()])?)
     }
 

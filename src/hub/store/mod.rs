@@ -4,13 +4,14 @@
 //! unit added to it shows once the hub is upgraded.
 
 mod batch;
+mod erase;
 
-use std::net::SocketAddr;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use rusqlite::{Connection, Params};
+use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 use rusqlite_migration::M;
 
 pub use self::batch::{Batch, Cause};
@@ -18,7 +19,16 @@ use crate::db::{self, Millis};
 use crate::wire::{Health, Info, Record, UnitName};
 
 const FILE: &str = "hub.db";
-const MIGRATIONS: &[M] = &[M::up(include_str!("1.sql"))];
+/// Dates are milliseconds since 1970, UTC.
+const FIRST_SCHEMA: &str = concat!(
+    include_str!("schema/settings.sql"),
+    include_str!("schema/access.sql"),
+    include_str!("schema/units.sql"),
+    include_str!("schema/records.sql"),
+);
+const MIGRATIONS: &[M] = &[M::up(FIRST_SCHEMA)];
+/// How long a write waits for another connection's.
+const LOCK_PATIENCE_MS: i32 = 10_000;
 /// Three health messages have been missed.
 const QUIET_AFTER_S: i64 = 100;
 
@@ -82,23 +92,47 @@ impl Store {
     }
 
     fn connect(path: &Path) -> Result<Self> {
-        let connection = db::open(path, "PRAGMA cache_size = -16384", MIGRATIONS)
+        let mut connection = db::open(path, "PRAGMA cache_size = -16384", MIGRATIONS)
             .with_context(|| format!("cannot open the hub's database {}", path.display()))?;
+        connection.set_prepared_statement_cache_capacity(128);
+        // A transaction that began by reading could not write once another had committed.
+        connection.set_transaction_behavior(TransactionBehavior::Immediate);
+        // SQLite's own pauses grow to 100 ms, and would miss the gaps between ingest's commits.
+        connection.busy_handler(Some(|attempts| {
+            std::thread::sleep(Duration::from_millis(1));
+            attempts < LOCK_PATIENCE_MS
+        }))?;
         Ok(Self { connection })
     }
 
-    /// So that other commands can print links to the running hub.
-    pub fn remember_address(&self, address: SocketAddr) -> Result<()> {
-        if self.address().ok() != Some(address) {
-            let sql = "REPLACE INTO settings VALUES ('address', ?)";
-            self.connection.execute(sql, [address.to_string()])?;
+    /// All of `work` is kept, or none. Inside another such call, it is part of that one.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
+        let transaction = self.connection.unchecked_transaction()?;
+        let outcome = work()?;
+        transaction.commit()?;
+        Ok(outcome)
+    }
+
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        let mut query =
+            self.connection.prepare_cached("SELECT value FROM settings WHERE name = ?")?;
+        Ok(query.query_row([name], |row| row.get(0)).optional()?)
+    }
+
+    /// Writes only a change, so that a hub whose disk is full still starts.
+    pub fn set(&self, name: &str, value: &str) -> Result<()> {
+        if self.setting(name)?.as_deref() != Some(value) {
+            self.connection.execute("REPLACE INTO settings VALUES (?, ?)", [name, value])?;
         }
         Ok(())
     }
 
-    pub fn address(&self) -> Result<SocketAddr> {
-        let sql = "SELECT value FROM settings WHERE name = 'address'";
-        Ok(self.connection.query_row(sql, [], |row| row.get::<_, String>(0))?.parse()?)
+    /// The start of links to the hub, as it last ran.
+    pub fn origin(&self) -> Result<String> {
+        self.setting("origin")?.context("this hub has never run; start `gaitd hub` first")
     }
 
     /// Up to `limit` records that arrived after `seq`, oldest first.
@@ -112,7 +146,8 @@ impl Store {
         self.records(filter, (unit.id, kind, limit))
     }
 
-    fn records(&self, filter: &str, params: impl Params) -> Result<Vec<Stored>> {
+    /// `filter` is the SQL that follows `FROM records`.
+    pub(super) fn records(&self, filter: &str, params: impl Params) -> Result<Vec<Stored>> {
         let sql = format!("SELECT seq, at, undated_boot NOTNULL, payload FROM records {filter}");
         let mut query = self.connection.prepare_cached(&sql)?;
         let stored = query.query_and_then(params, |row| {

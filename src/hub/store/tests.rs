@@ -12,18 +12,18 @@ fn store() -> (Store, tempfile::TempDir) {
     (Store::create(dir.path()).unwrap(), dir)
 }
 
-fn commit<T>(store: &mut Store, write: impl FnOnce(&Batch) -> Result<T>) -> T {
+fn commit<T>(store: &Store, write: impl FnOnce(&Batch) -> Result<T>) -> T {
     let batch = store.batch(NOW).unwrap();
     let outcome = write(&batch).unwrap();
     batch.commit().unwrap();
     outcome
 }
 
-fn deliver(store: &mut Store, sender: &str, payload: &[u8]) -> Option<Uuid> {
+fn deliver(store: &Store, sender: &str, payload: &[u8]) -> Option<Uuid> {
     commit(store, |batch| batch.assessment(&sender.parse().unwrap(), payload))
 }
 
-fn report(store: &mut Store, boot: u128, boot_started_at: Option<Timestamp>) {
+fn report(store: &Store, boot: u128, boot_started_at: Option<Timestamp>) {
     let sent = Moment { boot: Uuid::from_u128(boot), uptime_ms: Uptime(0) };
     let health = Health { sent, boot_started_at, ..Health::default() };
     commit(store, |batch| batch.health(&record(0).unit, &health));
@@ -39,9 +39,9 @@ fn causes(store: &Store) -> Vec<(Cause, i64)> {
 
 #[test]
 fn a_record_is_stored_once_and_receipted_every_time() {
-    let (mut store, _dir) = store();
+    let (store, _dir) = store();
     for seed in [1, 2, 1, 1] {
-        let receipted = deliver(&mut store, "ward-3/corridor", &record(seed).encode());
+        let receipted = deliver(&store, "ward-3/corridor", &record(seed).encode());
         assert_eq!(receipted, Some(record(seed).subject.id()));
     }
     assert_eq!(records(&store), [record(1), record(2)]);
@@ -50,26 +50,26 @@ fn a_record_is_stored_once_and_receipted_every_time() {
 
 #[test]
 fn a_newer_payload_is_kept_whole_and_stored_by_the_release_that_reads_it() {
-    let (mut store, _dir) = store();
+    let (store, _dir) = store();
     let mut newer = record(1).encode();
     assert_eq!(newer[1..4], *b"av\x01");
     newer[3] = 2;
 
-    assert_eq!(deliver(&mut store, "ward-3/corridor", &newer), Some(record(1).subject.id()));
-    assert_eq!(commit(&mut store, |batch| batch.readmit(None)), 0);
+    assert_eq!(deliver(&store, "ward-3/corridor", &newer), Some(record(1).subject.id()));
+    assert_eq!(commit(&store, |batch| batch.readmit(None)), 0);
     assert_eq!((records(&store), causes(&store)), (vec![], vec![(Cause::Newer, 1)]));
 
     // An upgrade makes the kept bytes readable; here the bytes are changed instead.
     let sql = "UPDATE set_aside SET payload = ? WHERE payload = ?";
     assert_eq!(store.connection.execute(sql, (record(1).encode(), newer)), Ok(1));
-    assert_eq!(commit(&mut store, |batch| batch.readmit(None)), 1);
+    assert_eq!(commit(&store, |batch| batch.readmit(None)), 1);
     assert_eq!((records(&store), causes(&store)), (vec![record(1)], vec![]));
 }
 
 #[test]
 fn rubbish_is_kept_only_up_to_a_limit() {
-    let (mut store, _dir) = store();
-    commit(&mut store, |batch| {
+    let (store, _dir) = store();
+    commit(&store, |batch| {
         (0..1100u32).try_for_each(|n| batch.assessment(&record(0).unit, &n.to_be_bytes()).map(drop))
     });
     assert_eq!(causes(&store), [(Cause::Unidentified, 1000)]);
@@ -77,23 +77,23 @@ fn rubbish_is_kept_only_up_to_a_limit() {
 
 #[test]
 fn a_clone_under_a_new_name_neither_doubles_nor_takes_over_walks() {
-    let (mut store, _dir) = store();
-    deliver(&mut store, "ward-3/corridor", &record(1).encode());
+    let (store, _dir) = store();
+    deliver(&store, "ward-3/corridor", &record(1).encode());
     for seed in [1, 2, 3] {
-        assert!(deliver(&mut store, "ward-3/clone", &record(seed).encode()).is_some());
+        assert!(deliver(&store, "ward-3/clone", &record(seed).encode()).is_some());
     }
-    deliver(&mut store, "ward-3/corridor", &record(2).encode());
-    assert_eq!(commit(&mut store, |batch| batch.readmit(None)), 0);
+    deliver(&store, "ward-3/corridor", &record(2).encode());
+    assert_eq!(commit(&store, |batch| batch.readmit(None)), 0);
     assert_eq!(records(&store), [record(1), record(2)]);
     assert_eq!(causes(&store), [(Cause::OtherUnit, 1)]);
 
-    commit(&mut store, |batch| batch.readmit("ward-3/clone".parse().ok().as_ref()));
+    commit(&store, |batch| batch.readmit("ward-3/clone".parse().ok().as_ref()));
     assert_eq!((records(&store), causes(&store)), ((1..=3).map(record).collect(), vec![]));
 }
 
 #[test]
 fn walks_from_1970_are_dated_once_their_boot_is() {
-    let (mut store, _dir) = store();
+    let (store, _dir) = store();
     let undated = |seed, boot| {
         let (boot, at) = (Uuid::from_u128(boot), Timestamp::UNIX_EPOCH);
         let stamp = Stamp { boot, at, at_uncertain: true, ..record(seed).stamp };
@@ -102,12 +102,12 @@ fn walks_from_1970_are_dated_once_their_boot_is() {
     let dates = |store: &Store| -> Vec<_> {
         records(store).iter().map(|r| (r.stamp.at.as_second(), r.stamp.at_uncertain)).collect()
     };
-    deliver(&mut store, "ward-3/corridor", &undated(1, 7));
-    deliver(&mut store, "ward-3/corridor", &undated(2, 8));
+    deliver(&store, "ward-3/corridor", &undated(1, 7));
+    deliver(&store, "ward-3/corridor", &undated(2, 8));
     assert_eq!(dates(&store), [(NOW.as_second(), true); 2]);
 
-    report(&mut store, 7, Timestamp::from_second(1_850_000_000).ok());
-    deliver(&mut store, "ward-3/corridor", &undated(3, 7));
+    report(&store, 7, Timestamp::from_second(1_850_000_000).ok());
+    deliver(&store, "ward-3/corridor", &undated(3, 7));
 
     assert_eq!(
         dates(&store),
@@ -117,9 +117,9 @@ fn walks_from_1970_are_dated_once_their_boot_is() {
 
 #[test]
 fn a_reboot_is_told_from_two_machines_with_one_name() {
-    let (mut store, _dir) = store();
+    let (store, _dir) = store();
     for (boot, has_twin) in [(1, false), (1, false), (2, false), (2, false), (1, true)] {
-        report(&mut store, boot, None);
+        report(&store, boot, None);
         assert_eq!(store.units(NOW).unwrap()[0].has_twin, has_twin);
     }
     let later = &store.units(NOW + std::time::Duration::from_secs(300)).unwrap()[0];

@@ -9,12 +9,19 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{App, Result};
+use super::{App, Result, Route, Who};
 use crate::hub::fhir;
 use crate::hub::store::Stored;
 
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/api/v1/assessments", Who::Clinician, assessments).with_tokens(),
+        Route::get("/fhir/Observation", Who::Clinician, observations).with_tokens(),
+    ]
+}
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::sign_in::Person;
+use super::Person;
 use crate::hub::Ward;
 
 pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> Markup {
@@ -21,7 +21,7 @@ pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> M
                 header.bar {
                     a.brand href="/" { img src="/icon.svg" alt="" width="28" height="28"; "gaitd" }
                     @if ward == Ward::Simulated { span.simulated { "Simulated ward: nobody here is real" } }
-                    @if let Some(Person(name)) = person {
+                    @if let Some(Person { name, .. }) = person {
                         form.person method="post" action="/logout" { span { (name) } button { "Sign out" } }
                     }
                 }

@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use jiff::Timestamp;
 
-use super::{App, Result};
+use super::{App, Result, Route, Who};
 use crate::hub::store::{Presence, Unit};
 use crate::wire::Health;
 
@@ -35,7 +35,11 @@ const OF_ONLINE_UNITS: &[Metric<Health>] = &[
     ("unit_warnings", "Things that need a person.", |h| Some(h.warnings.len() as f64)),
 ];
 
-pub async fn text(State(app): State<App>) -> Result<impl IntoResponse> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/metrics", Who::Technician, text).with_tokens()]
+}
+
+async fn text(State(app): State<App>) -> Result<impl IntoResponse> {
     let (units, set_aside) =
         app.with_store(|store| Ok((store.units(Timestamp::now())?, store.set_aside()?))).await?;
     let trouble = app.trouble.lock().unwrap().clone();

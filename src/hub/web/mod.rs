@@ -1,35 +1,63 @@
-//! The hub's HTTP routes, and who may use each.
+//! The hub's pages and API.
 
 mod api;
+mod fleet;
+mod guard;
 mod layout;
 mod metrics;
+mod protect;
+mod route;
 mod sign_in;
-mod ward;
 
 use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request};
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use tokio::runtime::Runtime;
 
-use super::Ward;
-use super::ingest::Trouble;
+use self::guard::Person;
+use self::route::{Route, Who};
+use super::Shared;
 use super::store::Store;
 
-/// Only the sign-in forms have a body.
-const MAX_BODY_BYTES: usize = 4096;
+fn routes() -> Vec<Route> {
+    let single = vec![
+        Route::get("/", Who::Clinician, fleet::page),
+        Route::asset("/hub.css", "text/css", include_str!("hub.css")),
+        Route::asset("/hub.js", "text/javascript", include_str!("hub.js")),
+        Route::asset("/icon.svg", "image/svg+xml", include_str!("icon.svg")),
+    ];
+    #[rustfmt::skip]
+    let by_subject = [
+        single,
+        sign_in::routes(),
+        fleet::routes(),
+        metrics::routes(),
+        api::routes(),
+    ];
+    by_subject.into_iter().flatten().collect()
+}
+
+/// The method and path of everything that the hub serves.
+pub fn addresses() -> Vec<(String, &'static str)> {
+    routes().into_iter().map(|route| (route.method.to_string(), route.path)).collect()
+}
 
 #[derive(Clone)]
 struct App {
+    shared: Arc<Shared>,
     store: Arc<Mutex<Store>>,
-    trouble: Arc<Mutex<Trouble>>,
     attempts: Arc<tokio::sync::Mutex<sign_in::Attempts>>,
-    ward: Ward,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
 }
 
 impl App {
@@ -39,100 +67,49 @@ impl App {
         work: impl FnOnce(&Store) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T> {
         let store = self.store.clone();
-        Ok(tokio::task::spawn_blocking(move || work(&store.lock().unwrap())).await??)
+        // A panic rolls its transaction back, so it need not end every later request.
+        let work = move || work(&store.lock().unwrap_or_else(PoisonError::into_inner));
+        Ok(tokio::task::spawn_blocking(work).await??)
     }
 }
 
-/// The hub's own fault. The cause goes to its log, not to the browser.
-struct Failure(anyhow::Error);
+enum Failure {
+    NotFound,
+    /// The asker's mistake, with the remedy.
+    Refused(String),
+    /// The hub's own fault. The cause goes to its log, not to the browser.
+    Broken(anyhow::Error),
+}
 
 type Result<T> = std::result::Result<T, Failure>;
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self(error.into())
+        Self::Broken(error.into())
     }
 }
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        tracing::error!("cannot answer a request: {:#}", self.0);
-        (StatusCode::INTERNAL_SERVER_ERROR, "The hub failed. Its log says why.\n").into_response()
+        let (status, text) = match self {
+            Self::NotFound => (StatusCode::NOT_FOUND, "There is nothing at this address.".into()),
+            Self::Refused(why) => (StatusCode::BAD_REQUEST, why),
+            Self::Broken(error) => {
+                tracing::error!("cannot answer a request: {error:#}");
+                (StatusCode::INTERNAL_SERVER_ERROR, "The hub failed. Its log says why.".into())
+            }
+        };
+        (status, text + "\n").into_response()
     }
 }
 
 /// Serves for as long as the runtime lives.
-pub fn serve(
-    listener: TcpListener,
-    store: Store,
-    trouble: Arc<Mutex<Trouble>>,
-    ward: Ward,
-) -> anyhow::Result<Runtime> {
-    let app = App { store: Arc::new(store.into()), trouble, attempts: Arc::default(), ward };
+pub fn serve(listener: TcpListener, store: Store, shared: Arc<Shared>) -> anyhow::Result<Runtime> {
+    let app = App { shared, store: Arc::new(store.into()), attempts: Arc::default() };
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    runtime.spawn(axum::serve(listener, routes(app)).into_future());
+    runtime.spawn(axum::serve(listener, route::router(routes(), app)).into_future());
     Ok(runtime)
-}
-
-fn routes(app: App) -> Router {
-    let pages = Router::new()
-        .route("/", get(ward::page))
-        .route_layer(from_fn_with_state(app.clone(), sign_in::require_person));
-    let data = Router::new()
-        .route("/api/v1/assessments", get(api::assessments))
-        .route("/fhir/Observation", get(api::observations))
-        .route("/metrics", get(metrics::text))
-        .route_layer(from_fn_with_state(app.clone(), sign_in::require_person_or_token));
-    let asset = |kind, text: &'static str| {
-        get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
-    };
-    let mut public = Router::new()
-        .route("/login", get(sign_in::form).post(sign_in::submit))
-        .route("/logout", post(sign_in::sign_out))
-        .route("/invitation/{key}", get(sign_in::invitation).post(sign_in::accept_invitation))
-        .route("/hub.css", asset("text/css", include_str!("hub.css")))
-        .route("/hub.js", asset("text/javascript", include_str!("hub.js")))
-        .route("/icon.svg", asset("image/svg+xml", include_str!("icon.svg")));
-    if app.ward == Ward::Simulated {
-        public = public.route("/open/{key}", get(sign_in::by_link));
-    }
-    pages
-        .merge(data)
-        .merge(public)
-        .layer(from_fn(protect))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(app)
-}
-
-/// Refuses forms posted by other sites, and keeps pages out of frames and caches.
-async fn protect(request: Request, next: Next) -> Response {
-    if !request.method().is_safe() && is_from_another_site(&request) {
-        return (StatusCode::FORBIDDEN, "This form came from another site.\n").into_response();
-    }
-    let mut response = next.run(request).await;
-    for (name, value) in [
-        (
-            header::CONTENT_SECURITY_POLICY,
-            "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-        ),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
-    }
-    response
-}
-
-/// Browsers send the first header over HTTPS and loopback, and the second with any form.
-fn is_from_another_site(request: &Request) -> bool {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    match (header("sec-fetch-site"), header("origin")) {
-        (Some(site), _) => site != "same-origin",
-        (None, Some(origin)) => origin.split_once("://").map(|(_, host)| host) != header("host"),
-        (None, None) => false,
-    }
 }

@@ -1,12 +1,11 @@
-//! Signing in and out, choosing a password, and the guards in front of every other route.
+//! Signing in and out, and choosing a password.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use axum::Form;
-use axum::extract::{Path, Request, State};
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use jiff::Timestamp;
@@ -14,17 +13,26 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
+use super::guard::COOKIE;
+use super::route::{Route, Who};
 use super::{App, Result, layout};
 use crate::config::Name;
+use crate::hub::Ward;
 use crate::hub::access::{self, KeyKind, MIN_PASSWORD_CHARS};
 
-const COOKIE: &str = "gaitd";
 const MAX_FAILURES: u32 = 10;
 const FAILURE_MEMORY: Duration = Duration::from_mins(5);
 
-/// Who is signed in. Pages find it among the request's extensions.
-#[derive(Clone)]
-pub struct Person(pub String);
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/login", Who::Anyone, form),
+        Route::post("/login", Who::Anyone, submit),
+        Route::post("/logout", Who::Anyone, sign_out),
+        Route::get("/invitation/{key}", Who::Anyone, invitation),
+        Route::post("/invitation/{key}", Who::Anyone, accept_invitation),
+        Route::get("/open/{key}", Who::Anyone, by_link),
+    ]
+}
 
 /// Recent wrong passwords by name. Its lock is held while a password is hashed, which also keeps
 /// a crowd of attempts from filling memory.
@@ -43,47 +51,11 @@ impl Attempts {
 
 async fn holder(app: &App, kind: KeyKind, key: Option<&str>) -> Result<Option<String>> {
     let Some(key) = key.map(String::from) else { return Ok(None) };
-    app.with_store(move |store| store.holder(kind, &key, Timestamp::now())).await
+    let holder = app.with_store(move |store| store.holder(kind, &key, Timestamp::now())).await?;
+    Ok(holder.map(|holder| holder.name))
 }
 
-async fn signed_in(app: &App, jar: &CookieJar) -> Result<Option<String>> {
-    holder(app, KeyKind::SignIn, jar.get(COOKIE).map(Cookie::value)).await
-}
-
-pub async fn require_person(
-    State(app): State<App>,
-    jar: CookieJar,
-    mut request: Request,
-    next: Next,
-) -> Result<Response> {
-    let Some(name) = signed_in(&app, &jar).await? else {
-        return Ok(Redirect::to("/login").into_response());
-    };
-    request.extensions_mut().insert(Person(name));
-    Ok(next.run(request).await)
-}
-
-pub async fn require_person_or_token(
-    State(app): State<App>,
-    jar: CookieJar,
-    request: Request,
-    next: Next,
-) -> Result<Response> {
-    let token = request.headers().get(header::AUTHORIZATION).and_then(|value| {
-        let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-    });
-    if holder(&app, KeyKind::Token, token).await?.is_some()
-        || signed_in(&app, &jar).await?.is_some()
-    {
-        return Ok(next.run(request).await);
-    }
-    let advice =
-        "Sign in, or send `Authorization: Bearer TOKEN` with one from `gaitd hub token`.\n";
-    Ok((StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], advice).into_response())
-}
-
-pub async fn form(State(app): State<App>) -> Result<Markup> {
+async fn form(State(app): State<App>) -> Result<Markup> {
     sign_in_page(&app, "", None).await
 }
 
@@ -104,12 +76,12 @@ async fn sign_in_page(app: &App, name: &str, problem: Option<&str>) -> Result<Ma
 }
 
 #[derive(Deserialize)]
-pub struct Credentials {
+struct Credentials {
     name: String,
     password: String,
 }
 
-pub async fn submit(
+async fn submit(
     State(app): State<App>,
     headers: HeaderMap,
     Form(Credentials { name, password }): Form<Credentials>,
@@ -143,11 +115,14 @@ async fn sign_in(app: &App, headers: &HeaderMap, name: String) -> Result<Respons
 }
 
 /// The demo's link. A wrong key leads to the sign-in form like any other.
-pub async fn by_link(
+async fn by_link(
     State(app): State<App>,
     headers: HeaderMap,
     Path(key): Path<String>,
 ) -> Result<Response> {
+    if app.ward != Ward::Simulated {
+        return Err(super::Failure::NotFound);
+    }
     match holder(&app, KeyKind::SignIn, Some(&key)).await? {
         // With a key of its own, so that signing out does not spoil the link.
         Some(name) => sign_in(&app, &headers, name).await,
@@ -155,14 +130,14 @@ pub async fn by_link(
     }
 }
 
-pub async fn sign_out(State(app): State<App>, jar: CookieJar) -> Result<Response> {
+async fn sign_out(State(app): State<App>, jar: CookieJar) -> Result<Response> {
     if let Some(key) = jar.get(COOKIE).map(|cookie| cookie.value().to_owned()) {
         app.with_store(move |store| store.withdraw(&key)).await?;
     }
     Ok((jar.remove(Cookie::build(COOKIE).path("/")), Redirect::to("/login")).into_response())
 }
 
-pub async fn invitation(State(app): State<App>, Path(key): Path<String>) -> Result<Response> {
+async fn invitation(State(app): State<App>, Path(key): Path<String>) -> Result<Response> {
     let name = holder(&app, KeyKind::Invitation, Some(&key)).await?;
     Ok(invitation_page(&app, name, None))
 }
@@ -189,12 +164,12 @@ fn invitation_page(app: &App, name: Option<String>, problem: Option<&str>) -> Re
 }
 
 #[derive(Deserialize)]
-pub struct NewPassword {
+struct NewPassword {
     password: String,
     again: String,
 }
 
-pub async fn accept_invitation(
+async fn accept_invitation(
     State(app): State<App>,
     headers: HeaderMap,
     Path(key): Path<String>,

@@ -1,13 +1,11 @@
 //! The first page: each unit, what it needs, and its latest walks.
 
-use axum::Extension;
 use axum::extract::State;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
-use super::sign_in::Person;
-use super::{App, Result, layout};
+use super::{App, Person, Result, Route, Who, layout};
 use crate::assessment::{Assessment, Measure, Outcome, rounded};
 use crate::hub::store::{Cause, Presence, SetAside, Stored, Unit};
 use crate::wire::{SourceKind, Stamp, Subject};
@@ -29,7 +27,11 @@ struct Card {
     tests: Vec<Stored>,
 }
 
-pub async fn page(State(app): State<App>, Extension(person): Extension<Person>) -> Result<Markup> {
+pub fn routes() -> Vec<Route> {
+    vec![Route::get("/fleet", Who::Administrator, page)]
+}
+
+pub async fn page(State(app): State<App>, person: Person) -> Result<Markup> {
     let now = Timestamp::now();
     let (mut cards, set_aside) = app
         .with_store(move |store| {
