@@ -84,11 +84,28 @@ impl Silhouette {
     }
 }
 
+/// The luma over a silhouette's square. It serves only to find how each part moves.
+#[derive(Clone, PartialEq)]
+pub struct Greys(pub Box<[u8; Self::SIDE * Self::SIDE]>);
+
+impl Greys {
+    pub const SIDE: usize = 64;
+}
+
+/// Leaves the pixels out, so that no picture can reach a log.
+impl std::fmt::Debug for Greys {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Greys")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pose {
     pub time_s: f64,
     pub landmarks: [Landmark; LANDMARKS],
     pub silhouette: Silhouette,
+    /// Only where signatures are on.
+    pub greys: Option<Greys>,
     /// How far the background has slid across the picture since the start, as a camera pans.
     pub scene_shift_px: Vector2<f32>,
 }

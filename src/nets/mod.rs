@@ -5,3 +5,4 @@
 pub mod dataset;
 pub mod pattern;
 pub mod picture;
+pub mod signature;

@@ -86,6 +86,11 @@ impl Pipeline {
         self.with_reader(Box::new(move |walk, poses| network.read(walk, poses, with_attention)))
     }
 
+    /// For readers that follow the motion within a silhouette.
+    pub fn keep_greys(&mut self) {
+        self.tracker.keep_greys();
+    }
+
     pub fn with_reader(mut self, reader: Reader) -> Self {
         self.readers.0.push(reader);
         self

@@ -142,7 +142,13 @@ impl Scene {
         let silhouette = draw(&skeleton, &shot);
         let (target, _) = self.camera.shot(0.0).project(self.camera.target)?;
         let scene_shift_px = (shot.project(self.camera.target)?.0 - target).cast();
-        Some(Pose { time_s, landmarks: landmarks(&skeleton, &shot), silhouette, scene_shift_px })
+        Some(Pose {
+            time_s,
+            landmarks: landmarks(&skeleton, &shot),
+            silhouette,
+            greys: None,
+            scene_shift_px,
+        })
     }
 }
 

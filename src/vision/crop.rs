@@ -3,6 +3,7 @@
 use super::area::Area;
 use crate::frame::{Frame, rgb_from_yuv};
 use crate::model::pose::CROP_PX;
+use crate::pose::Greys;
 
 const BLACK: [u8; 3] = [16, 128, 128];
 /// A crop whose brightest luma is below this is brightened to it: the network knows few night pictures.
@@ -43,6 +44,16 @@ impl Crop {
             *rgb = rgb_from_yuv([y, u, v]);
         }
         &self.rgb
+    }
+
+    /// Of the last cut.
+    pub fn greys(&self) -> Greys {
+        const STEP: usize = CROP_PX / Greys::SIDE;
+        Greys(Box::new(std::array::from_fn(|index| {
+            let corner = STEP * (index / Greys::SIDE * CROP_PX + index % Greys::SIDE);
+            let block = (0..STEP).flat_map(|row| &self.planes[0][corner + row * CROP_PX..][..STEP]);
+            (block.map(|&luma| usize::from(luma)).sum::<usize>() / (STEP * STEP)) as u8
+        })))
     }
 
     fn resample(&mut self, frame: &Frame, square: &Area, plane: usize) {

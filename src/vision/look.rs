@@ -92,11 +92,12 @@ pub struct Eye {
     network: PoseNetwork,
     crop: Crop,
     looks: u64,
+    pub keeps_greys: bool,
 }
 
 impl Eye {
     pub fn new(network: PoseNetwork) -> Self {
-        Self { network, crop: Crop::default(), looks: 0 }
+        Self { network, crop: Crop::default(), looks: 0, keeps_greys: false }
     }
 
     pub fn looks(&self) -> u64 {
@@ -132,7 +133,8 @@ impl Eye {
             cell_px: side_px / Silhouette::SIDE as f32,
             rows: mask,
         };
-        let pose = Pose { time_s: frame.time_s, landmarks, silhouette, scene_shift_px };
+        let greys = self.keeps_greys.then(|| self.crop.greys());
+        let pose = Pose { time_s: frame.time_s, landmarks, silhouette, greys, scene_shift_px };
         let clothes = Clothes::of(&pose, frame);
         Ok((radius_px > 1.0).then_some(Sighting {
             pose,

@@ -64,6 +64,11 @@ impl Tracker {
         self.scene.iter().flat_map(|scene| &scene.people).map(|person| person.id)
     }
 
+    /// From now on, poses come with their [`crate::pose::Greys`].
+    pub fn keep_greys(&mut self) {
+        self.eye.keeps_greys = true;
+    }
+
     /// How often the network has run.
     pub fn looks(&self) -> u64 {
         self.eye.looks()

@@ -2,7 +2,9 @@
 
 mod gait_it;
 mod list;
+mod pictures;
 mod recorded;
+mod signature;
 mod simulated;
 
 use std::path::{Path, PathBuf};
@@ -29,9 +31,9 @@ pub struct Args {
     folder: PathBuf,
     #[command(subcommand)]
     source: Source,
-    /// The side of a silhouette; the paper's is 224
-    #[arg(long, global = true, value_name = "PIXELS", default_value_t = 32, value_parser = clap::value_parser!(u16).range(16..=224))]
-    size: u16,
+    /// The height of a picture [default: 32, or 48 for signatures; the papers' are 224 and 128]
+    #[arg(long, global = true, value_name = "PIXELS", value_parser = clap::value_parser!(u16).range(16..=224))]
+    size: Option<u16>,
     #[command(flatten)]
     models: ModelArgs,
 }
@@ -62,6 +64,9 @@ enum Source {
         /// The folder that holds a folder for each class
         folder: PathBuf,
     },
+    /// For the signature network: several walks of each person
+    #[command(subcommand)]
+    Signature(signature::Source),
 }
 
 /// What is known about a walk.
@@ -95,7 +100,7 @@ pub fn run(args: &Args) -> Result<()> {
     };
     // Called only once the input has been found sound, so that a mistake leaves no folder behind.
     let create = || {
-        let format = Format::new(sampling, args.size.into());
+        let format = Format::new(sampling, args.size.unwrap_or(32).into());
         let writer = Writer::create(&args.folder, pattern::NAME, format, &format.inputs())?;
         Ok(Dataset { format, writer })
     };
@@ -111,8 +116,16 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Source::Recorded(recorded) => recorded.play(&args.models, create)?,
         Source::GaitIt { folder } => gait_it::read(gait_it::find(folder)?, create()?)?,
+        Source::Signature(source) => {
+            let height_px = args.size.unwrap_or(48).into();
+            return tell(signature::write(source, &args.folder, height_px, &args.models)?, args);
+        }
     };
-    tracing::info!("wrote {} walks to {}", dataset.writer.finish()?, args.folder.display());
+    tell(dataset.writer.finish()?, args)
+}
+
+fn tell(walks: usize, args: &Args) -> Result<()> {
+    tracing::info!("wrote {walks} walks to {}", args.folder.display());
     Ok(())
 }
 

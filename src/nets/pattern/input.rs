@@ -96,7 +96,7 @@ impl Stride {
     }
 
     /// Its poses and one more at each end, if the walker was seen well enough throughout.
-    fn poses_in<'a>(&self, poses: &'a [Pose]) -> Option<&'a [Pose]> {
+    pub fn poses_in<'a>(&self, poses: &'a [Pose]) -> Option<&'a [Pose]> {
         let first = poses.partition_point(|pose| pose.time_s <= self.start_s).saturating_sub(1);
         let last = poses.partition_point(|pose| pose.time_s < self.end_s);
         let poses = poses.get(first..poses.len().min(last + 1))?;

@@ -90,7 +90,7 @@ impl<'a> Figure<'a> {
     }
 
     /// The poses before and after, and how far between them that moment is.
-    fn around(&self, time_s: f64) -> ([&'a Pose; 2], f32) {
+    pub fn around(&self, time_s: f64) -> ([&'a Pose; 2], f32) {
         let next =
             self.poses.partition_point(|pose| pose.time_s < time_s).clamp(1, self.poses.len() - 1);
         let [from, to] = [&self.poses[next - 1], &self.poses[next]];

@@ -52,14 +52,19 @@ impl Aspect {
 impl PoseErrors {
     /// `poses` are one person's, in order of time.
     pub fn spoil(&self, poses: &mut [Pose], seed: u64) {
-        let Some(middle) = poses.get(poses.len() / 2) else { return };
-        let (aspect, dice) = (Aspect::of(middle), &mut Dice::new(seed, 4));
+        let dice = &mut Dice::new(seed, 4);
+        self.spoil_in_place(poses, 4.0, dice);
+        distort(poses, dice);
+    }
+
+    /// Landmarks and mask still lie on each other. The mask gets fewer than `patches` bags and holes.
+    pub(super) fn spoil_in_place(&self, poses: &mut [Pose], patches: f64, dice: &mut Dice) {
+        let Some(aspect) = poses.get(poses.len() / 2).map(Aspect::of) else { return };
         let level = 0.65 * dice.factor(0.45);
-        mask::spoil(poses, dice);
+        mask::spoil(poses, patches, dice);
         flatten(poses, &aspect, dice);
         self.displace(poses, &aspect, level, dice);
         confuse(poses, &aspect, level, dice);
-        distort(poses, dice);
     }
 
     fn displace(&self, poses: &mut [Pose], aspect: &Aspect, level: f64, dice: &mut Dice) {

@@ -3,6 +3,7 @@
 //! Only the directions of the recorded bones are kept, so the body keeps its own proportions, and
 //! its feet may slide a little.
 
+mod body;
 mod curves;
 
 use nalgebra::Rotation3;

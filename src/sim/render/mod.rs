@@ -2,6 +2,7 @@
 
 mod figure;
 mod mesh;
+mod portrait;
 mod props;
 mod raster;
 mod room;
@@ -11,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use self::mesh::Mesh;
+pub(super) use self::portrait::{Swelling, portrait};
 use self::raster::Canvas;
 use self::room::Room;
 use super::camera::Shot;
@@ -89,12 +91,7 @@ pub(super) fn silhouette(skeleton: &Skeleton, look: &Look, shot: &Shot) -> Silho
     figure::add(&mut mesh, skeleton, look);
     let pixels: Vec<Option<Point2<f32>>> =
         mesh.vertices.iter().map(|vertex| Some(shot.project(vertex.at)?.0.cast())).collect();
-    let nothing = (Point2::from([f32::MAX; 2]), Point2::from([f32::MIN; 2]));
-    let (low, high) =
-        pixels.iter().flatten().fold(nothing, |(low, high), at| (low.inf(at), high.sup(at)));
-    let side_px = 1.25 * (high - low).max();
-    let origin = nalgebra::center(&low, &high) - Vector2::repeat(side_px / 2.0);
-    let cell_px = side_px / Silhouette::SIDE as f32;
+    let (origin, cell_px) = square_around(pixels.iter().flatten().copied());
     let mut rows = Box::new([0; Silhouette::SIDE]);
     for triangle in &mesh.triangles {
         let [Some(a), Some(b), Some(c)] = triangle.map(|corner| pixels[corner]) else { continue };
@@ -105,6 +102,15 @@ pub(super) fn silhouette(skeleton: &Skeleton, look: &Look, shot: &Shot) -> Silho
         }
     }
     Silhouette { origin, cell_px, rows }
+}
+
+/// The origin and the cell of a silhouette that holds those pixels.
+fn square_around(pixels: impl Iterator<Item = Point2<f32>>) -> (Point2<f32>, f32) {
+    let nothing = (Point2::from([f32::MAX; 2]), Point2::from([f32::MIN; 2]));
+    let (low, high) = pixels.fold(nothing, |(low, high), at| (low.inf(&at), high.sup(&at)));
+    let side_px = 1.25 * (high - low).max();
+    let origin = nalgebra::center(&low, &high) - Vector2::repeat(side_px / 2.0);
+    (origin, side_px / Silhouette::SIDE as f32)
 }
 
 /// Ceiling light leaves a wide faint shadow under the body, and a tight one under a low foot.
