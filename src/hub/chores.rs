@@ -12,6 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Shared;
+use super::care::rounds;
 use super::store::Store;
 
 const MINUTE: Duration = Duration::from_mins(1);
@@ -20,10 +21,11 @@ const MINUTE: Duration = Duration::from_mins(1);
 type Chore = (&'static str, fn(&Store, &Shared, Timestamp) -> Result<()>);
 
 /// Soon after records are committed, once for any number of them; and before [`EVERY_MINUTE`].
-const AFTER_RECORDS: &[Chore] = &[];
+const AFTER_RECORDS: &[Chore] = &[("review patients", rounds::review_some)];
 
 /// Also at the start.
 const EVERY_MINUTE: &[Chore] = &[
+    ("review patients", rounds::review_all),
     // Last, so that it covers what the others have deleted.
     ("clear deleted data from the disk", |store, _, _| store.scrub()),
 ];

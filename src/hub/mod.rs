@@ -5,6 +5,7 @@
 
 pub mod access;
 pub mod audit;
+pub mod care;
 mod chores;
 pub mod export;
 mod fhir;

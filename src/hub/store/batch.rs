@@ -175,6 +175,8 @@ impl Batch<'_> {
                 payload,
             ),
         )?;
+        let seq = self.transaction.last_insert_rowid();
+        super::assignments::suggest_by_bed(&self.transaction, (seq, unit), date, record)?;
         self.run("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
         // A clone may have delivered it first.
         self.run(

@@ -3,8 +3,12 @@
 //! A record is kept as the payload that arrived and decoded on the way out, so whatever a newer
 //! unit added to it shows once the hub is upgraded.
 
+mod alerts;
+pub(super) mod assignments;
 mod batch;
 mod erase;
+mod patients;
+mod visits;
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,7 +18,11 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 use rusqlite_migration::M;
 
+pub use self::alerts::{Alert, Listed, MOST_SUGGESTIONS, MOST_WALKS};
+pub use self::assignments::{Assignment, Signature, State};
 pub use self::batch::{Batch, Cause};
+pub use self::patients::{Details, Note, Patient, Stay};
+pub use self::visits::{Attempt, FormOf, SignedForm, VISITS, Visit};
 use crate::db::{self, Millis};
 use crate::wire::{Health, Info, Record, UnitName};
 
@@ -25,6 +33,7 @@ const FIRST_SCHEMA: &str = concat!(
     include_str!("schema/access.sql"),
     include_str!("schema/units.sql"),
     include_str!("schema/records.sql"),
+    include_str!("schema/patients.sql"),
 );
 const MIGRATIONS: &[M] = &[M::up(FIRST_SCHEMA)];
 /// How long a write waits for another connection's.
@@ -114,6 +123,20 @@ impl Store {
         let outcome = work()?;
         transaction.commit()?;
         Ok(outcome)
+    }
+
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&rusqlite::Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    }
+
+    /// Returns whether any row changed.
+    pub(super) fn write(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)? > 0)
     }
 
     pub fn setting(&self, name: &str) -> Result<Option<String>> {

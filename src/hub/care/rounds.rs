@@ -1,0 +1,62 @@
+//! The chores that review patients as walks arrive and time passes, and publish their alerts.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::hub::Shared;
+use crate::hub::store::{Store, VISITS};
+use crate::wire::Topic;
+
+/// Reviews to a commit.
+const GROUP: usize = 20;
+/// When walks arrive faster than patients can be reviewed, this many times the work is rested.
+const REST: u32 = 3;
+
+pub fn review_some(store: &Store, hub: &Shared, now: Timestamp) -> Result<()> {
+    let (began, due) = (Instant::now(), store.due_for_review(now, GROUP as u32)?);
+    review(store, hub, &due, now)?;
+    if due.len() == GROUP {
+        std::thread::sleep(began.elapsed() * REST);
+    }
+    Ok(())
+}
+
+pub fn review_all(store: &Store, hub: &Shared, now: Timestamp) -> Result<()> {
+    review(store, hub, &store.due_for_review(now, u32::MAX)?, now)
+}
+
+fn review(store: &Store, hub: &Shared, patients: &[i64], now: Timestamp) -> Result<()> {
+    for group in patients.chunks(GROUP) {
+        let reviews = group.iter().map(|&patient| store.examine(patient, &hub.zone, now));
+        let reviews: Vec<_> = reviews.collect::<Result<_>>()?;
+        store.atomically(|| reviews.iter().flatten().try_for_each(|review| store.keep(review)))?;
+    }
+    publish(store, hub)
+}
+
+/// On the topic of the patient's unit. While the broker is away, they wait.
+pub fn publish(store: &Store, hub: &Shared) -> Result<()> {
+    let alerts = store.unpublished_alerts()?;
+    if alerts.is_empty() || hub.trouble.lock().unwrap().broker.is_some() {
+        return Ok(());
+    }
+    store.atomically(|| {
+        for alert in alerts {
+            let unit = match store.patient(alert.patient)?.and_then(|patient| patient.stay) {
+                Some(stay) => stay.unit,
+                None => VISITS.parse().map_err(anyhow::Error::msg)?,
+            };
+            let link = format!("{}/alerts/{}", hub.origin, alert.id);
+            hub.post.publish(
+                Topic::Alert,
+                &unit,
+                &json!({"kind": alert.kind.to_string(), "link": link}),
+            );
+            store.mark_published(alert.id)?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,252 @@
+//! How a patient stands today: what the ward's page shows of them, and which alerts hold.
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::Conditions;
+use super::change::{ASYMMETRIES, Change, Level, RECENT_DAYS, SLOWING};
+use super::figures::{Diary, Walked};
+use crate::assessment::{Measure, rounded};
+
+/// Someone has stopped who walked on this many days of a week, and then not for this long.
+const HABIT_DAYS: usize = 3;
+const STOPPED_AFTER: SignedDuration = SignedDuration::from_hours(48);
+const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const GLANCE_DAYS: i32 = 21;
+
+/// The most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum AlertKind {
+    Stopped,
+    Slower,
+    Asymmetry,
+    /// Suggested walks would raise one of the others, were they confirmed.
+    Review,
+}
+
+impl AlertKind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Stopped => "Stopped walking",
+            Self::Slower => "Slower",
+            Self::Asymmetry => "New asymmetry",
+            Self::Review => "Review walks",
+        }
+    }
+}
+
+/// What is to become of one kind of alert.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Call {
+    End,
+    Leave,
+    /// With what was found.
+    Raise(String),
+}
+
+/// A patient's line on the ward's page.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Glance {
+    /// Of the latest walking days, under `conditions`.
+    pub speeds_m_s: Vec<(Date, f64)>,
+    pub conditions: String,
+    /// The baseline, and the latest three walking days.
+    pub change_m_s: Option<[f64; 2]>,
+    pub last_walk_at: Option<Timestamp>,
+    pub suggested: usize,
+}
+
+/// Whether a walk from the patient's bed would have been seen.
+#[derive(Clone, Copy)]
+pub enum Watch {
+    NoBed,
+    /// The bed's unit is away, or cannot measure.
+    Blind,
+    Since(Timestamp),
+}
+
+pub struct Standing<'a> {
+    /// Both oldest first.
+    pub confirmed: &'a [Walked],
+    pub suggested: &'a [Walked],
+    pub baseline_from: Timestamp,
+    pub watch: Watch,
+    pub zone: &'a TimeZone,
+    pub now: Timestamp,
+}
+
+impl Standing<'_> {
+    pub fn glance(&self) -> Glance {
+        let conditions = current_conditions(self.confirmed, self.zone).into_iter().next();
+        let conditions = conditions.unwrap_or_default();
+        let days = Diary::of(self.confirmed, conditions, self.zone).means(Measure::Speed);
+        let latest = &days[days.len().saturating_sub(GLANCE_DAYS as usize)..];
+        let judged = Diary::of(self.judged(self.confirmed), conditions, self.zone);
+        Glance {
+            speeds_m_s: latest.iter().map(|day| (day.date, rounded(day.mean, 3))).collect(),
+            conditions: conditions.to_string(),
+            change_m_s: (SLOWING.judge(&judged.means(Measure::Speed)))
+                .map(|change| [change.baseline, change.recent]),
+            last_walk_at: self.confirmed.last().map(|walk| walk.at),
+            suggested: self.suggested.len(),
+        }
+    }
+
+    pub fn calls(&self) -> [(AlertKind, Call); 4] {
+        let mut all = [self.confirmed, self.suggested].concat();
+        all.sort_by_key(|walk| walk.at);
+        let [slower, asymmetry] = self.changes(self.confirmed);
+        let if_confirmed = self.changes(&all).into_iter().zip([&slower, &asymmetry]);
+        let review =
+            if_confirmed.filter(|(_, is)| !matches!(is, Call::Raise(_))).find_map(|calls| {
+                let Call::Raise(found) = calls.0 else { return None };
+                Some(Call::Raise(format!("If the suggested walks are this patient's: {found}")))
+            });
+        [
+            (AlertKind::Stopped, self.stopped(&all)),
+            (AlertKind::Slower, slower),
+            (AlertKind::Asymmetry, asymmetry),
+            (AlertKind::Review, review.unwrap_or(Call::End)),
+        ]
+    }
+
+    fn judged<'w>(&self, walks: &'w [Walked]) -> &'w [Walked] {
+        &walks[walks.partition_point(|walk| walk.at < self.baseline_from)..]
+    }
+
+    /// In speed, and in symmetry.
+    fn changes(&self, walks: &[Walked]) -> [Call; 2] {
+        let walks = self.judged(walks);
+        let diaries: Vec<_> = (current_conditions(walks, self.zone).into_iter())
+            .map(|conditions| (conditions, Diary::of(walks, conditions, self.zone)))
+            .collect();
+        [&[SLOWING][..], &ASYMMETRIES].map(|rules| {
+            let changes = diaries.iter().flat_map(|(conditions, diary)| {
+                rules.iter().filter_map(move |rule| {
+                    Some((rule.judge(&diary.means(rule.measure))?, rule.measure, *conditions))
+                })
+            });
+            match changes.max_by_key(|(change, ..)| change.level) {
+                Some((change, measure, conditions)) if change.level == Level::Worse => {
+                    Call::Raise(describe(change, measure, conditions))
+                }
+                Some((Change { level: Level::Doubtful, .. }, ..)) => Call::Leave,
+                _ => Call::End,
+            }
+        })
+    }
+
+    /// A suggested walk may be a nurse's: it keeps the alert from being raised, but does not end it.
+    fn stopped(&self, all: &[Walked]) -> Call {
+        let is_long_ago = |at: Timestamp| self.now.duration_since(at) >= STOPPED_AFTER;
+        let confirmed = self.judged(self.confirmed);
+        let Some(last) = confirmed.last().filter(|last| is_long_ago(last.at)) else {
+            return Call::End;
+        };
+        let week = confirmed.iter().filter(|walk| last.at.duration_since(walk.at) < WEEK);
+        let mut dates: Vec<_> = week.map(|walk| self.zone.to_datetime(walk.at).date()).collect();
+        dates.dedup();
+        match self.watch {
+            Watch::NoBed => Call::End,
+            Watch::Since(since)
+                if dates.len() >= HABIT_DAYS
+                    && is_long_ago(since)
+                    && all.last().is_some_and(|walk| is_long_ago(walk.at)) =>
+            {
+                Call::Raise(format!(
+                    "no walk seen since {}, after walking on {} days of the week before",
+                    self.zone.to_datetime(last.at).strftime("%a %-d %b, %H:%M"),
+                    dates.len(),
+                ))
+            }
+            _ => Call::Leave,
+        }
+    }
+}
+
+/// Those of the latest walking days, the commonest first.
+pub fn current_conditions(walks: &[Walked], zone: &TimeZone) -> Vec<Conditions> {
+    let (mut dates, mut counts) = (Vec::new(), Vec::<(Conditions, usize)>::new());
+    for walk in walks.iter().rev() {
+        dates.push(zone.to_datetime(walk.at).date());
+        dates.dedup();
+        if dates.len() > RECENT_DAYS {
+            break;
+        }
+        match counts.iter_mut().find(|counted| counted.0 == walk.conditions) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((walk.conditions, 1)),
+        }
+    }
+    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts.into_iter().map(|(conditions, _)| conditions).collect()
+}
+
+fn describe(Change { baseline, recent, .. }: Change, measure: Measure, how: Conditions) -> String {
+    if measure == Measure::Speed {
+        return format!("{recent:.2} m/s over three days, down from {baseline:.2} ({how})");
+    }
+    let what = if measure == Measure::StepTimeSymmetry { "slower" } else { "longer" };
+    let side = if recent > 0.0 { "left" } else { "right" };
+    format!(
+        "the {side} step is {:.0}% {what} over three days; the baseline differed by {:.0}% ({how})",
+        recent.abs(),
+        baseline.abs(),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+
+    use super::*;
+    use crate::hub::care::figures::Figures;
+
+    fn noon(day: i64) -> Timestamp {
+        Timestamp::constant(1_799_928_000, 0) + SignedDuration::from_hours(24 * day)
+    }
+
+    fn walks(days: Range<i64>, speed_m_s: f64, aid: &str) -> Vec<Walked> {
+        let values = [Some(speed_m_s), None, None, None, None];
+        let figures = Figures { values, ..Figures::default() };
+        let walk = |day| Walked { at: noon(day), conditions: Conditions::named([aid]), figures };
+        days.flat_map(|day| [walk(day); 5]).collect()
+    }
+
+    fn on_day_13<'a>(confirmed: &'a [Walked], suggested: &'a [Walked]) -> Standing<'a> {
+        static UTC: TimeZone = TimeZone::UTC;
+        let watch = Watch::Since(noon(0));
+        Standing { confirmed, suggested, baseline_from: noon(0), watch, zone: &UTC, now: noon(13) }
+    }
+
+    fn raised(standing: Standing) -> Vec<AlertKind> {
+        let calls = standing.calls().into_iter();
+        calls.filter(|(_, call)| matches!(call, Call::Raise(_))).map(|(kind, _)| kind).collect()
+    }
+
+    #[test]
+    fn slow_walks_ask_for_a_review_until_confirmed_and_count_only_against_their_like() {
+        let (usual, slow) = (walks(0..10, 0.9, "stick"), walks(10..13, 0.7, "stick"));
+        assert_eq!(raised(on_day_13(&usual, &slow)), [AlertKind::Review]);
+        let all = [usual.clone(), slow].concat();
+        assert_eq!(raised(on_day_13(&all, &[])), [AlertKind::Slower]);
+        assert_eq!(raised(Standing { baseline_from: noon(10), ..on_day_13(&all, &[]) }), []);
+        assert_eq!(raised(on_day_13(&[usual, walks(10..13, 0.7, "frame")].concat(), &[])), []);
+    }
+
+    #[test]
+    fn only_a_regular_walker_whose_bed_is_watched_can_have_stopped() {
+        let regular = walks(0..11, 0.9, "stick");
+        assert_eq!(raised(on_day_13(&regular, &[])), [AlertKind::Stopped]);
+        assert_eq!(raised(on_day_13(&walks(9..11, 0.9, "stick"), &[])), []);
+        assert_eq!(raised(on_day_13(&walks(0..13, 0.9, "stick"), &[])), []);
+        for watch in [Watch::NoBed, Watch::Blind, Watch::Since(noon(12))] {
+            assert_eq!(raised(Standing { watch, ..on_day_13(&regular, &[]) }), []);
+        }
+        assert_eq!(on_day_13(&regular, &walks(12..13, 0.9, "stick")).calls()[0].1, Call::Leave);
+    }
+}
