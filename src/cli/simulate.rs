@@ -8,7 +8,9 @@ use indicatif::ProgressIterator;
 
 use super::recordings::{read_curves, read_skeleton};
 use crate::camera::VideoWriter;
-use crate::sim::{Camera, Case, Condition, Person, Recording, Scenario, Scene, Viewpoint};
+use crate::sim::{
+    Camera, Case, Child, Condition, Person, Recording, Scenario, Scene, SeenFrom, Viewpoint,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,6 +25,11 @@ pub struct Args {
     /// A random person of any age with this gait, as in the training data
     #[arg(long, value_name = "NAME", group = "movement")]
     condition: Option<Condition>,
+
+    /// A random child with deviations drawn item by item of the Edinburgh Visual Gait Score, among
+    /// clutter and with an adult alongside. One seed is the same walk from every side
+    #[arg(long, value_name = "SEEN_FROM", group = "movement", conflicts_with = "view")]
+    child: Option<SeenFrom>,
 
     /// Play recorded joint positions: time_s, then left_hip_x and so on, in metres with z up
     #[arg(long, value_name = "FILE.csv", group = "movement")]
@@ -97,6 +104,9 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn scene(args: &Args) -> Result<Scene> {
     let Args { severity, view, seed, .. } = *args;
+    if let Some(seen_from) = args.child {
+        return Ok(Child::random(seed).scene(seen_from));
+    }
     let player = Person::adult(seed);
     let recording = match (args.condition, &args.skeleton, &args.curves) {
         (Some(condition), ..) => {

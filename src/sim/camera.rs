@@ -16,6 +16,8 @@ pub enum Viewpoint {
     Corridor,
     /// High in a corner, at 45 degrees to the walk.
     Oblique,
+    /// At hip height, straight ahead of the walk.
+    Front,
 }
 
 /// Upright, with square pixels and the principal point in the middle.
@@ -46,6 +48,7 @@ impl Camera {
             Viewpoint::Side => ([0.0, -4.2, 1.05], [0.0, 0.0, 0.9], 0.75),
             Viewpoint::Corridor => ([5.0, -0.9, 2.2], [0.5, 0.0, 0.75], 0.75),
             Viewpoint::Oblique => ([3.8, -3.8, 2.1], [0.3, 0.0, 0.8], 0.8),
+            Viewpoint::Front => ([5.5, 0.0, 0.9], [0.0, 0.0, 0.7], 0.75),
         };
         Self {
             image_size: [1280, 720],

@@ -37,6 +37,12 @@ impl Dice {
         Side::BOTH[usize::from(self.chance(0.5))]
     }
 
+    /// Of any brightness, and seldom garish.
+    pub fn colour(&mut self) -> [u8; 3] {
+        let grey = self.between(30.0, 215.0);
+        [(); 3].map(|()| self.around(grey, 30.0) as u8)
+    }
+
     /// One of the choices, each as likely as its weight.
     pub fn weighted<T: Copy>(&mut self, choices: &[(T, f64)]) -> T {
         use rand::seq::IndexedRandom;

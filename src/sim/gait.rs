@@ -16,6 +16,8 @@ pub struct Gait {
     pub trunk_lean_deg: f64,
     /// To each side.
     pub trunk_sway_deg: f64,
+    /// How far the pelvis is carried turned to the left.
+    pub pelvis_turn_deg: f64,
     /// Forward, beyond the trunk's lean.
     pub head_bow_deg: f64,
     /// The standard deviation of the trunk's lean and roll from step to step. The arms and the
@@ -43,14 +45,26 @@ pub struct SideGait {
     pub crouch_deg: f64,
     /// Added to the knee's flexion as it takes the weight.
     pub knee_loading_deg: f64,
+    /// Added to the knee's flexion as the foot lands.
+    pub knee_landing_deg: f64,
     /// Added to the knee's peak in swing; negative for a stiff knee.
     pub knee_swing_deg: f64,
     /// Added to the ankle's dorsiflexion in swing and at contact; negative for a dropped foot.
     pub ankle_swing_deg: f64,
     /// How steeply the foot stands on its toes when it would be flat.
     pub tiptoe_deg: f64,
+    /// Added to the sole's angle to the floor as the foot lands; toes up is positive.
+    pub sole_landing_deg: f64,
+    /// How steeply the foot has risen onto its toes when the other passes.
+    pub vault_deg: f64,
+    /// Added to how steeply it has risen when the other lands.
+    pub heel_rise_deg: f64,
+    /// How far the foot is rolled onto its inner edge.
+    pub valgus_deg: f64,
     /// The least gap under the foot in mid-swing. The leg bends as far as that takes.
     pub clearance_m: f64,
+    /// From 0 to 1, how far the foot is held down to that gap.
+    pub scuff: f64,
     /// How far ahead of its usual place the foot is in mid-swing, as when the thigh is lifted high.
     pub swing_ahead_m: f64,
     /// How far the foot arcs outward in swing.
@@ -78,10 +92,16 @@ impl SideGait {
         swing_time: 1.0,
         crouch_deg: 0.0,
         knee_loading_deg: 0.0,
+        knee_landing_deg: 0.0,
         knee_swing_deg: 0.0,
         ankle_swing_deg: 0.0,
         tiptoe_deg: 0.0,
+        sole_landing_deg: 0.0,
+        vault_deg: 0.0,
+        heel_rise_deg: 0.0,
+        valgus_deg: 0.0,
         clearance_m: 0.012,
+        scuff: 0.0,
         swing_ahead_m: 0.0,
         circumduction_m: 0.0,
         hip_hike_deg: 0.0,
@@ -95,6 +115,11 @@ impl SideGait {
         arm_out_deg: 0.0,
         forearm_in_deg: 0.0,
     };
+
+    /// The foot's pitch as the other passes; toes up is positive.
+    pub(super) fn mid_stance_pitch_deg(&self) -> f64 {
+        -self.tiptoe_deg - self.vault_deg
+    }
 }
 
 const GRAVITY_M_S2: f64 = 9.81;
@@ -113,6 +138,7 @@ impl Gait {
             extra_stance: 0.0,
             trunk_lean_deg: 2.0,
             trunk_sway_deg: 1.2,
+            pelvis_turn_deg: 0.0,
             head_bow_deg: 0.0,
             stagger_deg: 0.0,
             arm_lag: 0.0,
@@ -193,8 +219,9 @@ impl LegAims {
         let knee_pre_swing = normal([6.0, 9.0, 10.0, 12.0, 12.0]) + crouch_deg;
         let in_swing = ankle_swing_deg - tiptoe_deg + crouch_deg / 2.0;
         let loading_deg = gait.side(side).knee_loading_deg;
+        let landing_deg = gait.side(side).knee_landing_deg;
         let walking = Self {
-            knee_contact: normal([5.0, 5.0, 5.0, 5.0, 6.0]) + crouch_deg,
+            knee_contact: normal([5.0, 5.0, 5.0, 5.0, 6.0]) + crouch_deg + landing_deg,
             knee_loaded: (normal([5.0, 8.0, 12.0, 18.0, 23.0]) + crouch_deg + loading_deg).max(2.0),
             knee_mid_stance: normal([5.0, 7.0, 7.0, 6.0, 5.0]) + crouch_deg,
             knee_pre_swing,

@@ -16,6 +16,8 @@ pub struct Look {
     pub long_sleeves: bool,
     pub long_hair: bool,
     pub garment: Garment,
+    /// Whether bare knees show their kneecaps.
+    pub kneecaps: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,7 @@ impl Look {
             long_sleeves: random.random_bool(0.4),
             long_hair: random.random_bool(0.3),
             garment: if random.random_bool(0.25) { Garment::Shorts } else { Garment::Trousers },
+            kneecaps: false,
         }
     }
 }

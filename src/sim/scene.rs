@@ -5,11 +5,11 @@ use nalgebra::Point2;
 use super::camera::Shot;
 use super::render::silhouette;
 use super::{
-    Action, Actor, Camera, Person, Point, Recording, Renderer, Skeleton, Start, Viewpoint,
+    Action, Actor, Camera, Clutter, Person, Point, Recording, Renderer, Skeleton, Start, Viewpoint,
 };
 use crate::calibration::CameraFile;
 use crate::frame::Frame;
-use crate::pose::{Landmark, Pose, Silhouette, Track};
+use crate::pose::{Joint, Landmark, Pose, Silhouette, Track};
 
 #[derive(Clone, Debug)]
 pub struct Scene {
@@ -18,6 +18,7 @@ pub struct Scene {
     pub camera: Camera,
     /// The first is the one that the scene is about.
     pub actors: Vec<Actor>,
+    pub clutter: Vec<Clutter>,
     pub duration_s: f64,
     pub frames_per_s: f64,
     /// The standard deviation of the sensor's noise, in grey levels.
@@ -39,6 +40,7 @@ impl Scene {
             camera: Camera::new(viewpoint),
             duration_s: actors.first().map_or(0.0, |actor| actor.motion.end_s()),
             actors,
+            clutter: Vec::new(),
             frames_per_s: 30.0,
             noise: 0.0,
             seed,
@@ -93,8 +95,12 @@ impl Scene {
         (0..(self.duration_s * frames_per_s).ceil() as usize).map(move |n| n as f64 / frames_per_s)
     }
 
+    pub fn renderer(&self) -> Renderer {
+        Renderer::new(self.camera, self.noise, self.seed).with_clutter(&self.clutter)
+    }
+
     pub fn frames(&self) -> impl ExactSizeIterator<Item = Frame> {
-        let mut renderer = Renderer::new(self.camera, self.noise, self.seed);
+        let mut renderer = self.renderer();
         self.frame_times().map(move |time_s| renderer.draw(&self.actors, time_s))
     }
 
@@ -129,6 +135,19 @@ impl Scene {
             cell_px: 1.0,
             rows,
         })
+    }
+
+    /// Whether poses that the pose network found are mostly of the first actor, and not of another.
+    pub fn shows_first_actor(&self, poses: &[Pose]) -> bool {
+        let is_nearest = |seen: &&Pose| {
+            let miss_px = |actor| {
+                self.bare_pose(actor, seen.time_s).map_or(f32::MAX, |truth| {
+                    (truth.middle(Joint::Hip) - seen.middle(Joint::Hip)).norm()
+                })
+            };
+            self.actors[1..].iter().all(|other| miss_px(&self.actors[0]) < miss_px(other))
+        };
+        2 * poses.iter().filter(is_nearest).count() > poses.len()
     }
 
     fn pose_with(

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Actor, Footfall, Phase, Scene, Viewpoint};
+use super::{Actor, Footfall, Phase, Scene, TrueForm, Viewpoint};
 use crate::assessment::{Event, EventKind, LegJoint, Step, Traces, rounded};
 use crate::pose::Side;
 
@@ -19,6 +19,9 @@ pub struct Truth {
     pub longest: Option<WalkTruth>,
     pub walks: Vec<WalkTruth>,
     pub phases: Vec<Phase>,
+    /// Of all steady strides, in the picture or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evgs: Option<TrueForm>,
     /// At every frame.
     pub angles_deg: Traces,
 }
@@ -63,6 +66,7 @@ impl Scene {
             longest: walks.iter().max_by_key(|walk| walk.steps.len()).cloned(),
             walks,
             phases: actor.motion.phases().to_vec(),
+            evgs: TrueForm::of(&actor.motion),
             angles_deg,
         }
     }

@@ -2,6 +2,7 @@
 
 mod body;
 mod cases;
+mod children;
 mod datasets;
 mod patterns;
 mod pictures;

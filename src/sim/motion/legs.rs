@@ -48,8 +48,10 @@ impl Motion {
                 continue;
             }
             let time_s = step.contact_s;
-            let tiptoe_deg = next.gait.side(next.side).tiptoe_deg;
+            let aims = next.gait.side(next.side);
+            let tiptoe_deg = -aims.mid_stance_pitch_deg();
             let rise_deg = (FREE_HEEL_RISE_DEG * vigour(&body, step.length_m).powi(2)
+                + aims.heel_rise_deg
                 - tiptoe_deg / 3.0)
                 .max(0.0);
             let leading = self.planted(step.side, step.to, time_s);
@@ -100,7 +102,7 @@ impl Motion {
                 Some(last) => last.time_at(FLAT_SUPPORT[1]),
                 None => step.start_s,
             };
-            let mut pitch_deg = -step.gait.side(step.side).tiptoe_deg;
+            let mut pitch_deg = step.gait.side(step.side).mid_stance_pitch_deg();
             self.curves.sides[step.side as usize].pitch.key(from_s, pitch_deg);
             let both_down = [step.start_s, step.toe_off_s];
             for time_s in moments([from_s, step.start_s], 8).chain(moments(both_down, 4)) {
@@ -230,7 +232,8 @@ impl Motion {
             foot.rotation = turned(heading, -pitch, 0.0);
             let lowest_m = (foot.rotation * body.heel()).z.min((foot.rotation * body.toe()).z);
             let least_m = body.sole_m() - lowest_m + aims.clearance_m * arch;
-            foot.translation.z = soft_max(aimed_m, least_m, 0.01 * arch);
+            let free_m = soft_max(aimed_m, least_m, 0.01 * arch);
+            foot.translation.z = mix(free_m, least_m, aims.scuff * arch);
         }
         foot
     }

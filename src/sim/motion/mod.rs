@@ -12,7 +12,7 @@ use serde::Serialize;
 pub(super) use self::upper_body::{FRAME_GRIP, SEAT_BEHIND_M};
 use super::curve::Curve;
 use super::gait::LegAims;
-use super::{Gait, Person, Placement, Point, Skeleton, Vector, placed, turned};
+use super::{Gait, Person, Placement, Point, Skeleton, Vector, leftward, placed, turned};
 use crate::pose::Side;
 
 #[derive(Clone, Debug)]
@@ -169,6 +169,10 @@ impl Motion {
     pub fn skeleton(&self, time_s: f64) -> Skeleton {
         let (pelvis, feet) = self.pelvis_and_feet(time_s);
         let legs = Side::BOTH.map(|side| self.leg(side, &pelvis, &feet[side as usize]));
+        let feet = Side::BOTH.map(|side| {
+            let roll = leftward(side) * self.person.gait.side(side).valgus_deg.to_radians();
+            feet[side as usize] * turned(0.0, 0.0, roll)
+        });
         let (chest, head) = self.chest_and_head(&pelvis, time_s);
         let arms = Side::BOTH.map(|side| self.arm(side, &chest, time_s));
         Skeleton { body: self.person.body, pelvis, chest, head, legs, feet, arms }
@@ -189,7 +193,8 @@ impl Motion {
         let angle = |curve: &Curve| curve.at(time_s).to_radians();
         let offset = Vector::new(0.0, curves.sway.at(time_s), curves.position[2].at(time_s));
         let lean = LEAN_SHARE * angle(&curves.trunk_lean);
-        let rotation = turned(angle(&curves.pelvis_turn), lean, angle(&curves.pelvis_roll));
+        let turn = angle(&curves.pelvis_turn) + self.person.gait.pelvis_turn_deg.to_radians();
+        let rotation = turned(turn, lean, angle(&curves.pelvis_roll));
         self.ground(time_s) * placed(offset.into(), rotation)
     }
 }

@@ -247,8 +247,8 @@ impl Planner {
             - aims.knee_contact / 2.0;
         let flat_deg = -gait.side(step.side).tiptoe_deg;
         // A heel that stays up in stance does not come down at contact either.
-        let contact_deg =
-            (shank_deg + aims.ankle_contact).min(flat_deg + (25.0 + 2.0 * flat_deg).max(0.0));
+        let contact_deg = (shank_deg + aims.ankle_contact + gait.side(step.side).sole_landing_deg)
+            .min(flat_deg + (25.0 + 2.0 * flat_deg).max(0.0));
         let loading_s = 0.2 * gait.step_time_s().min(1.0);
         // The foot is already rolling when it lands.
         leg.pitch.key(step.contact_s - loading_s, mix(flat_deg, contact_deg, 3.5));
@@ -264,7 +264,8 @@ impl Planner {
         support.knee.key(step.time_at(FLAT_SUPPORT[0]), last.aims.knee_loaded);
         if !gait.running {
             support.knee.key(step.time_at(0.78), last.aims.knee_mid_stance);
-            support.pitch.key(step.time_at(FLAT_SUPPORT[1]), -last.gait.side(last.side).tiptoe_deg);
+            let pitch_deg = last.gait.side(last.side).mid_stance_pitch_deg();
+            support.pitch.key(step.time_at(FLAT_SUPPORT[1]), pitch_deg);
         }
     }
 

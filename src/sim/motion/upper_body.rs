@@ -18,7 +18,8 @@ impl Motion {
         let spine = turned(heading, lean, roll);
         let top = pelvis * Point::origin() + spine * Vector::z() * body.trunk_m;
         // The shoulders turn against the pelvis, and the eyes stay on the way ahead.
-        let chest = placed(top, spine * turned(-0.8 * turn, 0.0, 0.0));
+        let carried = 0.5 * self.person.gait.pelvis_turn_deg.to_radians();
+        let chest = placed(top, spine * turned(carried - 0.8 * turn, 0.0, 0.0));
         let bow = self.person.gait.head_bow_deg.to_radians();
         let ears = chest * (turned(0.0, 0.7 * bow, 0.0) * body.ears());
         (chest, placed(ears, turned(heading, 0.5 * lean + bow, 0.3 * roll)))

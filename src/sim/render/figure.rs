@@ -3,7 +3,9 @@
 use super::mesh::{Colour, Mesh, Ring};
 use crate::pose::Side;
 use crate::sim::curve::ease;
-use crate::sim::{Garment, Limb, Look, Placement, Point, Skeleton, Vector, leftward, placed};
+use crate::sim::{
+    Garment, Limb, Look, Placement, Point, Rotation, Skeleton, Vector, leftward, placed,
+};
 
 const CLOTH_CREASES: f32 = 0.07;
 const LIMB_SIDES: usize = 10;
@@ -94,6 +96,9 @@ pub fn add(mesh: &mut Mesh, skeleton: &Skeleton, look: &Look) {
         let leg =
             limb(&skeleton.legs[side], &LEG, size, look.skin, (look.trousers, trousers_to, 0.046));
         mesh.tube(&leg, LIMB_SIDES);
+        if look.kneecaps && trousers_to < 1.0 {
+            kneecap(mesh, &skeleton.legs[side], size, look.skin);
+        }
         let arm = limb(&skeleton.arms[side], &ARM, size, look.skin, (look.top, sleeves_to, 0.03));
         mesh.tube(&arm, LIMB_SIDES);
         shoe(mesh, &skeleton.feet[side], skeleton.body.scale(), look.shoes);
@@ -131,6 +136,15 @@ fn limb(
         }
     }
     rings
+}
+
+fn kneecap(mesh: &mut Mesh, leg: &Limb, size: f64, skin: Colour) {
+    let down = (leg.end - leg.root).normalize();
+    let forward = down.cross(&leg.hinge);
+    let place =
+        placed(leg.middle + forward * 0.046 * size, Rotation::face_towards(&forward, &down));
+    let radii = [0.027, 0.031, 0.019].map(|radius| radius * size);
+    mesh.ball(&place, radii, skin.map(|channel| channel - channel / 6), 8);
 }
 
 fn along(limb: &Limb, at: f64) -> Point {

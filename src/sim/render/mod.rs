@@ -13,6 +13,7 @@ use rand_distr::StandardNormal;
 
 use self::mesh::Mesh;
 pub(super) use self::portrait::{Swelling, portrait};
+pub use self::props::Clutter;
 use self::raster::Canvas;
 use self::room::Room;
 use super::camera::Shot;
@@ -26,6 +27,7 @@ const NOISE_PLACES: usize = 1 << 16;
 pub struct Renderer {
     camera: Camera,
     room: Room,
+    clutter: Mesh,
     /// The empty room, as last seen.
     backdrop: Option<(Shot, Frame)>,
     canvas: Canvas,
@@ -45,6 +47,7 @@ impl Renderer {
         Self {
             camera,
             room,
+            clutter: Mesh::default(),
             backdrop: None,
             canvas: Canvas::new(camera.image_size),
             mesh: Mesh::default(),
@@ -53,10 +56,21 @@ impl Renderer {
         }
     }
 
+    /// Clutter is part of the backdrop, so it hides nobody.
+    pub fn with_clutter(mut self, clutter: &[Clutter]) -> Self {
+        clutter.iter().for_each(|thing| thing.add_to(&mut self.clutter));
+        self
+    }
+
     pub fn draw(&mut self, actors: &[Actor], time_s: f64) -> Frame {
         let shot = self.camera.shot(time_s);
         self.backdrop.take_if(|(seen, _)| *seen != shot);
-        let paint = || (shot, self.room.paint(&shot, self.camera.image_size));
+        let paint = || {
+            let mut backdrop = self.room.paint(&shot, self.camera.image_size);
+            self.canvas.draw(&self.clutter, &shot);
+            self.canvas.move_onto(&mut backdrop);
+            (shot, backdrop)
+        };
         let mut frame = self.backdrop.get_or_insert_with(paint).1.clone();
         frame.time_s = time_s;
 

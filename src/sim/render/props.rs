@@ -1,17 +1,69 @@
-//! What people sit on, lean on and ride in. Sizes are in metres, for an adult of 1.7 m.
+//! What people sit on, lean on, ride in and leave about. Sizes are in metres, for an adult of 1.7 m.
 
 use std::f64::consts::TAU;
 
 use super::mesh::{Colour, Mesh};
 use crate::pose::{Joint, Side};
 use crate::sim::actor::TROLLEY_TOP_M;
+use crate::sim::dice::Dice;
 use crate::sim::motion::{FRAME_GRIP, SEAT_BEHIND_M};
-use crate::sim::{Actor, Hands, Placement, Point, Skeleton, Vector, Vehicle, leftward};
+use crate::sim::{
+    Actor, Hands, Placement, Point, Skeleton, Vector, Vehicle, leftward, placed, turned,
+};
 
 const STEEL: Colour = [150, 154, 160];
 const RUBBER: Colour = [40, 40, 44];
 const WOOD: Colour = [132, 92, 56];
 const TUBE_M: f64 = 0.014;
+
+/// Something that stands on the floor.
+#[derive(Clone, Copy, Debug)]
+pub struct Clutter {
+    place: Placement,
+    kind: Kind,
+    colour: Colour,
+    half_sides_m: [f64; 3],
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Box,
+    Ball,
+    Chair,
+    Frame,
+    Trolley,
+}
+
+impl Clutter {
+    pub(in crate::sim) fn random(dice: &mut Dice, [x, y]: [f64; 2]) -> Self {
+        use Kind::*;
+        Self {
+            place: placed(Point::new(x, y, 0.0), turned(dice.around(0.0, 0.2), 0.0, 0.0)),
+            kind: dice.weighted(&[
+                (Box, 6.0),
+                (Ball, 1.5),
+                (Chair, 2.0),
+                (Frame, 1.0),
+                (Trolley, 0.5),
+            ]),
+            colour: dice.colour(),
+            half_sides_m: [0.5, 0.25, 0.7].map(|most| dice.between(0.08, most)),
+        }
+    }
+
+    pub(super) fn add_to(&self, mesh: &mut Mesh) {
+        let Self { ref place, colour, half_sides_m: [x, y, z], .. } = *self;
+        match self.kind {
+            Kind::Box => mesh.block(place, [[-x, -y, 0.0], [x, y, 2.0 * z]], colour),
+            Kind::Ball => {
+                mesh.ball(&(place * Placement::translation(0.0, 0.0, y)), [y; 3], colour, 12)
+            }
+            Kind::Chair => chair(mesh, place, 0.42, colour),
+            Kind::Frame => frame(mesh, place, 0.8),
+            Kind::Trolley => trolley(mesh, place),
+        }
+    }
+}
 
 pub fn add(mesh: &mut Mesh, actor: &Actor, skeleton: &Skeleton, time_s: f64) {
     let scale = skeleton.body.scale();
