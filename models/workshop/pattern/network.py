@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from workshop import InputError
+from workshop.pattern.coordination import Coordination
 
 # timm's names for the paper's backbones, with their ImageNet weights.
 BACKBONES = {"ghostnet": "ghostnet_100.in1k", "efficientnet": "tf_efficientnetv2_s.in1k"}
@@ -13,6 +14,10 @@ TEMPORAL = ("attention", "bilstm", "lstm")
 WIDTH = 128
 # The skeleton begins with this many vectors, whose third number is a guess in depth.
 SKELETON_VECTORS = 19
+# It ends with this many numbers that tell the time: the phase, and the stride's duration.
+SKELETON_CLOCK = 5
+# Training shifts each part of a stride by about this share of it, so that little rests on timing.
+WARP = 0.03
 
 
 class Scores(NamedTuple):
@@ -76,9 +81,14 @@ class SkeletonStream(nn.Module):
     def extra_repr(self) -> str:
         return f"depth={self.depth}, noise={self.noise}"
 
+    def standardised(self, skeleton: Tensor) -> Tensor:
+        return ((skeleton - self.mean) * self.gain).clamp(-6, 6)
+
     def forward(self, skeleton: Tensor) -> Tensor:
-        now = ((skeleton - self.mean) * self.gain).clamp(-6, 6)
+        now = self.standardised(skeleton)
         if self.training:
+            body, clock = now[..., :-SKELETON_CLOCK], now[..., -SKELETON_CLOCK:]
+            now = torch.cat([_warped(body), clock], -1)
             noise = 2 / 3 * torch.randn_like(now) + torch.randn_like(now[:, :1])
             now = now + self.noise * noise * (self.gain > 0)
         usual = now.mean(1, keepdim=True)
@@ -90,6 +100,19 @@ class SkeletonStream(nn.Module):
         frame = self.of_frame(torch.cat([change, unevenness], -1))
         features: Tensor = self.mix(frame + self.of_stride(torch.cat([usual, spread], -1)))
         return features
+
+
+def _warped(frames: Tensor) -> Tensor:
+    """Each clip with its time run now faster, now slower; its ends stay."""
+    clips, count, _ = frames.shape
+    phase = torch.linspace(0, 1, count, device=frames.device)
+    waves = torch.stack([(torch.pi * halves * phase).sin() / halves**0.5 for halves in range(1, 5)])
+    shifts = (WARP * torch.randn(clips, 4, 1, device=frames.device) * waves).sum(1)
+    places = ((phase + shifts).clamp(0, 1) * (count - 1))[..., None]
+    before = places.long().clamp(max=count - 2)
+    return frames.take_along_dim(before, 1).lerp(
+        frames.take_along_dim(before + 1, 1), places - before
+    )
 
 
 class Encoder(nn.Module):
@@ -127,6 +150,8 @@ class StagNet(nn.Module):
         self.classes = nn.Linear(128, classes)
         self.severity = nn.Linear(128, 2)
         self.side = nn.Linear(128, 3)
+        stream = encoder.skeleton
+        self.coordination = Coordination(len(stream.gain), classes) if stream else None
 
     def forward(self, silhouettes: Tensor, skeleton: Tensor | None = None) -> Scores:
         states, _ = self.lstm(self.encoder(silhouettes, skeleton))
@@ -139,4 +164,8 @@ class StagNet(nn.Module):
             ends = [states[:, -1, : self.hidden], states[:, 0, self.hidden :]]
             context = torch.cat(ends[: self.directions], -1)
         summary = self.head(context)
-        return Scores(self.classes(summary), self.severity(summary), self.side(summary), attention)
+        classes = self.classes(summary)
+        # The two are fitted apart, so that neither leans on the other.
+        if self.coordination and self.encoder.skeleton and skeleton is not None and not self.training:
+            classes = classes + self.coordination(self.encoder.skeleton.standardised(skeleton))
+        return Scores(classes, self.severity(summary), self.side(summary), attention)

@@ -43,6 +43,19 @@ def codes(walks: Sequence[Walk], key: str, choices: list[str]) -> Tensor:
 
 def train(data: Dataset, settings: Settings, folder: Path) -> StagNet:
     """Keeps its checkpoints in `folder`, and goes on from them."""
+    model = _train_network(data, settings, folder)
+    if model.coordination and (stream := model.encoder.skeleton):
+        clips = data.clips()
+        batches = (
+            stream.standardised(stack(clips[at : at + SAMPLE_CLIPS], DEVICE)["skeleton"])
+            for at in range(0, len(clips), SAMPLE_CLIPS)
+        )
+        truth = codes([walk for walk, _ in clips], "label", settings.classes)
+        model.coordination.fit(batches, truth.to(DEVICE))
+    return model
+
+
+def _train_network(data: Dataset, settings: Settings, folder: Path) -> StagNet:
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(settings.seed)
     encoder, classes = _encoder(data, settings), len(settings.classes)
