@@ -48,15 +48,21 @@ impl Angles {
         Self { slants, level_foot_deg, pelvic_tilt_deg: PELVIC_TILT_DEG + TILT_PER_LEAN * lean_deg }
     }
 
+    /// The sole's slope; toes up is positive.
+    pub fn sole_deg(&self, side: Side, time_s: f64) -> Option<f64> {
+        let foot = &self.slants[side as usize][2];
+        Some(foot.at(time_s)?.to_degrees() - self.level_foot_deg[side as usize])
+    }
+
     /// `joint` counts hip, knee, ankle.
-    fn at_deg(&self, side: Side, joint: usize, time_s: f64) -> Option<f64> {
+    pub fn at_deg(&self, side: Side, joint: usize, time_s: f64) -> Option<f64> {
         let slant_deg =
             |bone: usize| self.slants[side as usize][bone].at(time_s).map(f64::to_degrees);
         Some(match joint {
             0 => slant_deg(0)? + self.pelvic_tilt_deg,
             1 => slant_deg(0)? - slant_deg(1)?,
             _ => {
-                let seen_deg = slant_deg(2)? - slant_deg(1)? - self.level_foot_deg[side as usize];
+                let seen_deg = self.sole_deg(side, time_s)? - slant_deg(1)?;
                 USUAL_ANKLE_DEG + (seen_deg - USUAL_ANKLE_DEG) / ANKLE_SHARE_SEEN
             }
         })

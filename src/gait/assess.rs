@@ -11,7 +11,7 @@ use super::profile::Profile;
 use super::sheet::Sheet;
 use super::signal::median;
 use super::walk::{Walk, walks};
-use super::{Camera, landing, moment, posture, rhythm, sides, swings, tempo, times};
+use super::{Camera, evgs, landing, moment, posture, rhythm, sides, swings, tempo, times};
 use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
 use crate::pose::{Joint, Pose};
 
@@ -136,7 +136,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
         curves_deg,
         walker: ground.walker(),
         pattern: None,
-        evgs: Default::default(),
+        evgs: evgs::form(walk, &ground, profile.ok().zip(angles.as_ref().ok())),
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
     };
     tempo::withhold_if_clock_is_wrong(walk, &mut assessment);

@@ -10,6 +10,7 @@ use super::camera::Camera;
 use super::moment::Moment;
 use super::pass::view_of;
 use super::signal::{median, spread, tolerant_weight, weighted_mean};
+use super::swing::Print;
 use super::walk::{Footprint, Walk};
 use crate::assessment::{Reason, View, Walker, rounded};
 use crate::pose::{Joint, Side};
@@ -19,6 +20,8 @@ const USUAL_HEIGHT_M: f64 = 1.7;
 const EAR_TO_CROWN_M: f64 = 0.12;
 /// In heights: where the network puts a planted foot's ankle, heel and toe above the floor.
 pub const PLANTED_HEIGHTS: [f64; 3] = [0.053, 0.015, 0.02];
+/// In heights, between those landmarks.
+const HEEL_TO_TOE: f64 = 0.12;
 /// Outside these heights, the walker is not on the marked floor: on a screen, a stair or in a mirror.
 const PLAUSIBLE_HEIGHT_M: std::ops::Range<f64> = 0.6..2.3;
 /// A background that slides this share of the focal length has turned the camera by a third of a degree.
@@ -208,6 +211,29 @@ impl Ground {
                 * ((outward(joint, side) * self.height_m - eye.dot(&self.left))
                     / ray.dot(&self.left));
         Point2::new(point.dot(&self.forward), point.dot(&self.up))
+    }
+
+    /// A joint as seen from in front or behind: metres to the walker's left, and up.
+    pub fn face_on(&self, moment: &Moment, joint: Joint, side: Side) -> Point2<f64> {
+        let distance_m = self.height_m * self.camera.focal_px() / moment.size_px;
+        let depth_m = distance_m * self.sight_along(moment, &self.forward);
+        self.across(self.ray(moment, joint, side), depth_m)
+    }
+
+    /// Where a ray from the camera is, once it has gone that far along the walk's line.
+    fn across(&self, ray: Vector3<f64>, depth_m: f64) -> Point2<f64> {
+        let point = ray * (depth_m / ray.dot(&self.forward).abs());
+        Point2::new(point.dot(&self.left), point.dot(&self.up))
+    }
+
+    /// How far to the left of the walk's line a footprint points, as seen from in front or behind.
+    pub fn foot_turn_rad(&self, index: usize, print: &Print) -> f64 {
+        let length_m = HEEL_TO_TOE * self.height_m;
+        let heel_m = (self.prints[index] - self.camera.position()).dot(&self.forward);
+        let [heel, toe] = [(1, heel_m), (2, heel_m + length_m)].map(|(point, depth_m)| {
+            self.across(self.camera.ray(print.pixels[point] + self.start_shift_px), depth_m.abs())
+        });
+        ((toe.x - heel.x) / length_m).clamp(-1.0, 1.0).asin()
     }
 
     /// How far the trunk tilts to the left, as seen from in front or behind.

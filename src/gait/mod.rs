@@ -7,6 +7,7 @@
 mod angles;
 mod assess;
 mod camera;
+mod evgs;
 mod foot_path;
 mod ground;
 mod landing;

@@ -44,7 +44,7 @@ fn all_cycles(walk: &Walk) -> impl Iterator<Item = (f64, f64)> {
 }
 
 /// The toe's least height in mid-swing, above its height in the stances before and after.
-fn clearance_m(walk: &Walk, profile: &Profile, side: Side) -> Result<f64, Reason> {
+pub fn clearance_m(walk: &Walk, profile: &Profile, side: Side) -> Result<f64, Reason> {
     let toe = profile.height_m(Joint::Toe, side);
     let of_swing = |swing: &super::swing::Swing| {
         let level = |(from, to)| values(&toe, (swing.timing.time_s(from), swing.timing.time_s(to)));

@@ -12,7 +12,7 @@ use crate::pose::{Joint, Side};
 /// The line of sight is within 45 degrees of square to the walk, from the side or from above.
 const MIN_SQUARENESS: f64 = 0.7;
 /// Below this, a foot is a handful of pixels.
-const MIN_SIZE_PX: f64 = 110.0;
+pub const MIN_SIZE_PX: f64 = 110.0;
 /// As shares of the stride. With a parabola, this passes the first six harmonics of gait.
 const SMOOTHING: f64 = 0.04;
 /// Bones keep their length, so a frame in which one changes by this share is doubted.
@@ -34,6 +34,10 @@ pub struct Course {
 }
 
 impl Course {
+    pub fn new(series: Series, width_s: f64) -> Self {
+        Self { series, width_s }
+    }
+
     /// `None` where the limb was not seen on both sides of that time.
     pub fn at(&self, time_s: f64) -> Option<f64> {
         let reach_s = 3.0 * self.width_s;
@@ -101,9 +105,6 @@ impl<'a> Profile<'a> {
     }
 
     fn course(&self, series: Series, stray: f64) -> Course {
-        Course {
-            series: series.doubting_strays(1.3 * self.width_s, Shape::Curve, stray),
-            width_s: self.width_s,
-        }
+        Course::new(series.doubting_strays(1.3 * self.width_s, Shape::Curve, stray), self.width_s)
     }
 }

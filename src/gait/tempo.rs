@@ -59,7 +59,7 @@ pub fn time_lapse_walks(
             *time_s = rounded(*time_s / stretch, 3);
         }
         walk.steps.iter_mut().for_each(|step| step.length_m = None);
-        (walk.curves_deg, walk.angles_deg) = Default::default();
+        (walk.curves_deg, walk.evgs, walk.angles_deg) = Default::default();
         withhold(&mut walk, Measure::iter());
         let step_s = median(walk.steps.iter().map(|step| step.time_s))?;
         (step_s < SHORTEST_STEP_S && walk.steps.len() >= MIN_TIME_LAPSE_STEPS)

@@ -1,0 +1,55 @@
+//! The items of the Edinburgh Visual Gait Score that a walk's view allows.
+
+mod coronal;
+mod leg;
+mod sagittal;
+
+use self::leg::{Leg, Sample};
+use super::angles::Angles;
+use super::ground::Ground;
+use super::moment::Moment;
+use super::profile::Profile;
+use super::walk::Walk;
+use crate::assessment::evgs::{Figure, Form, Item, Rating, Reading};
+use crate::assessment::{View, rounded};
+use crate::clinical::evgs::Plane;
+use crate::pose::{Joint, Side};
+
+type Samples = Vec<(Item, Option<Sample>)>;
+
+/// `from_the_side` is `None` unless the walker was seen well from there.
+pub fn form(walk: &Walk, ground: &Ground, from_the_side: Option<(&Profile, &Angles)>) -> Form {
+    let mut form = Form::default();
+    for leg in Side::BOTH.into_iter().filter_map(|side| Leg::of(walk, side)) {
+        let samples = match (from_the_side, ground.view) {
+            (Some((profile, angles)), _) => sagittal::items(&leg, ground, profile, angles),
+            (None, View::Front | View::Back) => coronal::items(&leg, ground),
+            (None, _) => Vec::new(),
+        };
+        for (item, sample) in samples {
+            let Some(sample) = sample.filter(|it| it.value.is_finite()) else { continue };
+            let is_of_the_leg = item.rule().plane == Plane::Sagittal && item != Item::TrunkSagittal;
+            let reading = Reading {
+                value: rounded(sample.value, 1),
+                cycle_pct: leg.cycle_pct(sample.time_s),
+                time_s: rounded(sample.time_s, 3),
+                strides: sample.strides as u8,
+                far_leg: is_of_the_leg && leg.side == ground.far_side(),
+                network_score: None,
+                walk: None,
+                figure: Some(figure(walk.pass.nearest(sample.time_s))),
+            };
+            form.insert(leg.side, item, Rating::measured(item, reading));
+        }
+    }
+    form
+}
+
+fn figure(moment: &Moment) -> Figure {
+    let place = |joint, side| {
+        ((moment.mark(joint, side).pixel - moment.middle(Joint::Hip)) / moment.size_px)
+            .cast()
+            .into()
+    };
+    Figure(Side::BOTH.map(|side| Figure::JOINTS.map(|joint| place(joint, side))))
+}

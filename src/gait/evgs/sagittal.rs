@@ -1,0 +1,57 @@
+//! The items that are seen from the side.
+
+use super::Samples;
+use super::leg::{Leg, Overlay, Phase, Sample};
+use crate::assessment::evgs::Item;
+use crate::clinical::evgs::{HEEL_NEVER_DOWN_PCT, REFERENCE_HEIGHT_M};
+use crate::gait::angles::Angles;
+use crate::gait::ground::Ground;
+use crate::gait::posture;
+use crate::gait::profile::Profile;
+use crate::pose::{Joint, Side};
+
+/// A sole that slopes this far down to the toes has its heel clearly off the floor.
+const HEEL_UP_DEG: f64 = -8.0;
+
+pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> Samples {
+    let side = leg.side;
+    let joints =
+        |phase| [0, 1, 2].map(|joint| leg.over(phase, |at| angles.at_deg(side, joint, at)));
+    let [hip, knee, ankle] = joints(Phase::Stance);
+    let [swung_hip, swung_knee, swung_ankle] = joints(Phase::Swing);
+    let sole = |phase| leg.over(phase, |time_s| angles.sole_deg(side, time_s));
+    let swung_sole = sole(Phase::Swing);
+    let trunk = Side::BOTH.map(|side| profile.slant_rad(Joint::Shoulder, Joint::Hip, side));
+    let lean_deg = |at| Some(-(trunk[0].at(at)? + trunk[1].at(at)?).to_degrees() / 2.0);
+    let clearance = || {
+        let clearance_m = posture::clearance_m(leg.walk, profile, side).ok()?;
+        let value = 1000.0 * clearance_m * REFERENCE_HEIGHT_M / ground.height_m;
+        Some(Sample { value, ..swung_sole.as_ref()?.at(0.55)? })
+    };
+    let read =
+        |overlay: &Option<Overlay>, how: fn(&Overlay) -> Option<Sample>| how(overlay.as_ref()?);
+    vec![
+        (Item::InitialContact, read(&swung_sole, |it| it.at(1.0))),
+        (Item::HeelLift, read(&sole(Phase::SingleSupport), heel_lift)),
+        (Item::AnkleDorsiflexionStance, read(&ankle, Overlay::highest)),
+        (Item::FootClearance, clearance()),
+        (Item::AnkleDorsiflexionSwing, read(&swung_ankle, Overlay::highest)),
+        (Item::KneeExtensionStance, read(&knee, Overlay::lowest)),
+        (Item::KneeTerminalSwing, read(&swung_knee, |it| it.at(1.0))),
+        (Item::KneeFlexionSwing, read(&swung_knee, Overlay::highest)),
+        (Item::HipExtensionStance, read(&hip, Overlay::lowest)),
+        (Item::HipFlexionSwing, read(&swung_hip, Overlay::highest)),
+        (Item::TrunkSagittal, read(&leg.over(Phase::Stance, lean_deg), |it| it.peak(f64::abs))),
+    ]
+}
+
+/// From the sole's slope while the other leg swings, which passes this one halfway through.
+fn heel_lift(sole: &Overlay) -> Option<Sample> {
+    /// For a heel that is still down when the other foot lands.
+    const LATE_PCT: f64 = 130.0;
+    Some(match sole.course().rfind(|(_, sample)| sample.value > HEEL_UP_DEG) {
+        None => Sample { value: HEEL_NEVER_DOWN_PCT, ..sole.highest()? },
+        Some((1.0, sample)) => Sample { value: LATE_PCT, ..sample },
+        Some((share, sample)) => Sample { value: 200.0 * (share - 0.5), ..sample },
+    })
+}
