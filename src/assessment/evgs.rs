@@ -138,6 +138,15 @@ pub struct Total {
     pub items: u8,
 }
 
+impl std::fmt::Display for Total {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.items {
+            0 => write!(f, "no items"),
+            items => write!(f, "{} over {items} of {} items", self.score, Item::COUNT),
+        }
+    }
+}
+
 impl FromIterator<u8> for Total {
     fn from_iter<I: IntoIterator<Item = u8>>(scores: I) -> Self {
         let add = |sum: Self, score| Self { score: sum.score + score, items: sum.items + 1 };

@@ -13,7 +13,6 @@ mod doctor;
 mod hub;
 mod manual;
 pub mod models;
-mod overlay;
 mod recordings;
 mod run;
 pub mod settings;

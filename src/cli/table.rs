@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::assessment::{Assessment, Finding, Outcome, Reason, TimedTest, Verdict};
+use strum::IntoEnumIterator;
+
+use crate::assessment::evgs::{Form, Item};
+use crate::assessment::{Assessment, Finding, Outcome, Reason, Side, TimedTest, Verdict};
 
 /// `walk_number` counts the walks so far, this one included.
 pub fn describe(finding: &Finding, walk_number: usize) -> String {
@@ -18,6 +21,36 @@ pub fn describe(finding: &Finding, walk_number: usize) -> String {
         Finding::Refusal(refusal) => format!("no walk from {span}: {}\n", refusal.refused),
         Finding::Test(test) => format!("{}, {span}\n{}", test.test.label(), timing(test)),
     }
+}
+
+pub fn evgs(form: &Form) -> String {
+    let line = |label: &str, [left, right]: [String; 2]| {
+        format!("  {label:<34}{left:<26}{right}").trim_end().to_owned() + "\n"
+    };
+    let cell = |side, item: Item| {
+        let Some(rating) = form.get(side, item) else { return "not scored".into() };
+        let marks = [
+            (rating.is_proposal(item), "?"),
+            (rating.is_near_edge(item), "~"),
+            (rating.is_disputed(), "!"),
+        ];
+        let marks: String = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
+        let basis = rating.reading().map_or("network".into(), |it| item.rule().describe(it.value));
+        format!("{}{marks:<3} {basis}", rating.score)
+    };
+    let row = |item: Item| {
+        line(
+            &format!("{:>2} {}", item as u8, item.rule().label),
+            Side::BOTH.map(|it| cell(it, item)),
+        )
+    };
+    format!(
+        "Edinburgh Visual Gait Score\n{}{}{}{}  ? a proposal, for a clinician to accept; ~ near a band's edge; ! the network disagrees\n",
+        line("", Side::BOTH.map(|side| side.to_string())),
+        Item::iter().map(row).collect::<String>(),
+        line("Total", Side::BOTH.map(|side| form.total(side).to_string())),
+        line("With proposals", Side::BOTH.map(|side| form.total_with_proposals(side).to_string())),
+    )
 }
 
 fn pattern(walk: &Assessment) -> String {

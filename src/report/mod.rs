@@ -3,19 +3,24 @@
 //! The markup holds no script and no inline style, and loads nothing.
 
 mod curves;
+pub mod evgs;
 mod footfalls;
 mod measures;
 pub mod overlay;
 mod pattern;
 mod pen;
+pub mod spreadsheet;
 mod svg;
 mod timed;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub use self::spreadsheet::spreadsheet;
 pub use self::timed::test;
+use crate::assessment::evgs::Form;
 use crate::assessment::{Assessment, EventKind, Finding, Measure, Reason, Side, View};
 use crate::clinical;
 
@@ -31,8 +36,15 @@ pub struct Recording {
     pub fault: Option<String>,
 }
 
-/// A whole document, which prints each walk and each test on a sheet of its own.
-pub fn page(recordings: &[Recording], age_years: Option<u8>) -> Markup {
+impl Recording {
+    pub fn named(video: &Path) -> Self {
+        let name = video.file_name().unwrap_or_default().to_string_lossy().into();
+        Self { name, findings: Vec::new(), fault: None }
+    }
+}
+
+/// A whole document, which prints a joined form, each walk and each test on sheets of their own.
+pub fn page(recordings: &[Recording], form: Option<&Form>, age_years: Option<u8>) -> Markup {
     let names: Vec<_> = recordings.iter().map(|recording| recording.name.as_str()).collect();
     html! {
         (DOCTYPE)
@@ -44,14 +56,31 @@ pub fn page(recordings: &[Recording], age_years: Option<u8>) -> Markup {
                 title { "Gait report: " (names.join(", ")) }
                 style { (PreEscaped(PAGE_STYLE)) (PreEscaped(STYLE)) }
             }
-            body { @for recording in recordings { (sheets(recording, age_years)) } }
+            body {
+                @if let Some(form) = form {
+                    (sheet("Edinburgh Visual Gait Score", &names.join(", "), html! { div.report { (evgs::form(form)) } }))
+                }
+                @for recording in recordings { (sheets(recording, age_years)) }
+            }
+        }
+    }
+}
+
+fn sheet(title: &str, source: &str, content: Markup) -> Markup {
+    html! {
+        article {
+            header { h1 { (title) } p { (source) } }
+            (content)
+            footer { "Measured from video by gaitd " (env!("CARGO_PKG_VERSION")) ". Signs for a clinician, not a diagnosis." }
         }
     }
 }
 
 fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
     let (mut parts, mut refusals) = (Vec::new(), Vec::new());
-    for finding in &recording.findings {
+    let mut findings: Vec<_> = recording.findings.iter().collect();
+    findings.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
+    for finding in findings {
         match finding {
             Finding::Walk(it) => parts.push(("Walk", [it.start_s, it.end_s], walk(it, age_years))),
             Finding::Test(it) => {
@@ -63,18 +92,13 @@ fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
         }
     }
     let sheet = |title: &str, when: Option<String>, is_last: bool, content: &Markup| {
-        html! {
-            article {
-                header {
-                    h1 { (title) }
-                    p { (recording.name) @if let Some(when) = when { " · " (when) } }
-                }
-                @if let Some(fault) = &recording.fault { p.fault { (fault) } }
-                (content)
-                @if is_last && !refusals.is_empty() { p.refused { "Seen, but not a walk: " (refusals.join("; ")) "." } }
-                footer { "Measured from video by gaitd " (env!("CARGO_PKG_VERSION")) ". Signs for a clinician, not a diagnosis." }
-            }
-        }
+        let source: Vec<_> = [Some(recording.name.clone()), when].into_iter().flatten().collect();
+        let content = html! {
+            @if let Some(fault) = &recording.fault { p.fault { (fault) } }
+            (content)
+            @if is_last && !refusals.is_empty() { p.refused { "Seen, but not a walk: " (refusals.join("; ")) "." } }
+        };
+        sheet(title, &source.join(" · "), content)
     };
     html! {
         @for (index, (label, times, content)) in parts.iter().enumerate() {

@@ -41,9 +41,7 @@ fn pooled(mut readings: Vec<(WalkId, &Reading)>) -> Option<Reading> {
     readings.retain(|(_, reading)| reading.far_leg == far_leg);
     readings.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
     // "Never down" is no time, and cannot be averaged with times: the middle walk says which it is.
-    let never = |reading: &Reading| {
-        (reading.value.abs() == HEEL_NEVER_DOWN_PCT.abs()).then_some(reading.value)
-    };
+    let never = |reading: &Reading| reading.value == HEEL_NEVER_DOWN_PCT;
     let kind = never(readings.get(readings.len() / 2)?.1);
     readings.retain(|(_, reading)| never(reading) == kind);
 

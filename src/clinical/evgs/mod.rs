@@ -12,7 +12,7 @@ use crate::assessment::evgs::Item;
 
 /// Lengths are scaled to a walker this tall, so that one band fits every age and needs no scale.
 pub const REFERENCE_HEIGHT_M: f64 = 1.7;
-/// The value of item 2 for a heel that never comes down; its negative, for a forefoot.
+/// The value of item 2 for a heel that never comes down.
 pub const HEEL_NEVER_DOWN_PCT: f64 = -500.0;
 /// How many times the near leg's error the far leg has.
 const FAR_LEG_ERROR: f64 = 1.5;
@@ -126,6 +126,22 @@ impl Rule {
     pub fn score(&self, value: f64) -> u8 {
         let whole = value.round() as i16;
         [&self.typical, &self.moderate].iter().map(|band| u8::from(!band.contains(&whole))).sum()
+    }
+
+    /// Rounded as it is scored.
+    pub fn describe(&self, value: f64) -> String {
+        match value {
+            HEEL_NEVER_DOWN_PCT => "never down".into(),
+            _ => format!("{}{}", value.round() as i16, self.unit).replace('-', "−"),
+        }
+    }
+
+    pub fn describe_typical(&self) -> String {
+        let from = self.describe((*self.typical.start()).into());
+        match *self.typical.end() {
+            OPEN => format!("{from} or more"),
+            to => format!("{from} to {}", self.describe(to.into())),
+        }
     }
 
     /// How far the value is from the nearest that scores otherwise.

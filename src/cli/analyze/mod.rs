@@ -1,0 +1,168 @@
+//! `gaitd analyze`: assess the walks in recordings.
+
+mod form;
+mod overlay;
+mod print;
+mod videos;
+mod watch;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use self::print::Printer;
+use super::models::ModelArgs;
+use crate::assessment::TestKind;
+use crate::camera::Rotation;
+use crate::report::{self, Recording};
+
+const HEIGHT_RANGE_M: std::ops::RangeInclusive<f64> = 0.5..=2.5;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Recordings, in any format that ffmpeg reads, or folders of them
+    #[arg(required = true, value_name = "VIDEO")]
+    videos: Vec<PathBuf>,
+    /// Floor marks, which give speed and lengths from any view
+    #[arg(long, value_name = "FILE")]
+    camera: Option<PathBuf>,
+    /// The walker's height, which gives speed and lengths from the side
+    #[arg(long, value_name = "METRES", value_parser = parse_height_m)]
+    height: Option<f64>,
+    /// Turn the picture clockwise first
+    #[arg(long, value_name = "90|180|270")]
+    rotate: Option<Rotation>,
+    /// The picture is a mirror image, as from a phone's front camera
+    #[arg(long)]
+    mirror: bool,
+    /// Print one line of JSON for each walk
+    #[arg(long)]
+    json: bool,
+    /// Add each frame's joint angles to the JSON
+    #[arg(long, requires = "json")]
+    traces: bool,
+    /// Add the pattern network's attention over the gait cycle to the JSON and the report
+    #[arg(long)]
+    attention: bool,
+    /// Time a clinical test, and print that in place of the walks
+    #[arg(long, value_name = "TEST")]
+    test: Option<TestKind>,
+    /// Join the walks, which are one person's, into one Edinburgh Visual Gait Score form
+    #[arg(long, conflicts_with = "test")]
+    evgs: bool,
+    /// Join only these walks, numbered as they are printed
+    #[arg(long, value_name = "N,N", value_delimiter = ',', requires = "evgs")]
+    walks: Vec<usize>,
+    /// Also write the results as a spreadsheet, with a row for each walk
+    #[arg(long, value_name = "FILE.csv", value_parser = ending_in(&[".csv"]))]
+    csv: Option<PathBuf>,
+    /// Also write the results as one printable page
+    #[arg(long, value_name = "FILE.html", value_parser = ending_in(&[".html", ".htm"]))]
+    report: Option<PathBuf>,
+    /// The person's age, which gives the report its norms
+    #[arg(long, value_name = "YEARS", requires = "report", value_parser = clap::value_parser!(u8).range(1..=120))]
+    age: Option<u8>,
+    /// Also write the video with the skeleton and the events drawn on; the file must be new
+    #[arg(long, value_name = "FILE.mp4")]
+    overlay: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelArgs,
+}
+
+impl Args {
+    /// Otherwise memory stays level, however long the videos are.
+    fn keeps_findings(&self) -> bool {
+        self.evgs || self.report.is_some() || self.csv.is_some()
+    }
+}
+
+fn parse_height_m(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|height_m| HEIGHT_RANGE_M.contains(height_m))
+        .ok_or("give metres from 0.5 to 2.5, such as 1.72")
+}
+
+/// Were the name forgotten, the first video would take its place and be overwritten.
+fn ending_in(endings: &'static [&str]) -> impl Fn(&str) -> Result<PathBuf, String> + Clone {
+    |text| {
+        let fits = endings.iter().any(|ending| text.to_lowercase().ends_with(ending));
+        fits.then(|| text.into()).ok_or_else(|| format!("give a name that ends in {}", endings[0]))
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let videos = videos::list(&args.videos)?;
+    check_before_the_work(args, &videos)?;
+    let mut printer = Printer::new(args);
+    let mut recordings = Vec::new();
+    watch::all(&videos, args, &printer.progress.clone(), |video, arrivals| {
+        let mut recording = Recording::named(video);
+        printer.start(video);
+        // One bad file must not cost the results of the others.
+        for arrival in arrivals {
+            match arrival {
+                Ok(finding) => {
+                    printer.print(&finding)?;
+                    if args.keeps_findings() {
+                        recording.findings.push(finding);
+                    }
+                }
+                Err(error) => recording.fault = Some(format!("{error:#}")),
+            }
+        }
+        match (&recording.fault, videos.len()) {
+            (None, _) => printer.finish()?,
+            (Some(fault), 2..) => printer.progress.suspend(|| eprintln!("gaitd: {fault}")),
+            _ => {}
+        }
+        recordings.push(recording);
+        Ok(())
+    })?;
+
+    let form = args.evgs.then(|| form::joined(&recordings, &args.walks)).transpose();
+    if recordings.iter().any(|it| it.fault.is_none() || !it.findings.is_empty()) {
+        if let Ok(Some(form)) = &form {
+            printer.print_form(form)?;
+        }
+        let form = form.as_ref().ok().and_then(Option::as_ref);
+        write(&args.report, || Ok(report::page(&recordings, form, args.age).0.into_bytes()))?;
+        write(&args.csv, || report::spreadsheet(&recordings))?;
+    }
+    let faults: Vec<_> = recordings.iter().filter_map(|it| it.fault.as_ref()).collect();
+    match (&faults[..], videos.len()) {
+        ([], _) => form.map(drop),
+        ([fault], 1) => bail!("{fault}"),
+        (_, videos) => bail!("{} of {videos} videos could not be analysed", faults.len()),
+    }
+}
+
+fn write(path: &Option<PathBuf>, content: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    std::fs::write(path, content()?).with_context(|| cannot_write(path))
+}
+
+fn check_before_the_work(args: &Args, videos: &[PathBuf]) -> Result<()> {
+    ensure!(
+        args.camera.is_some() || !matches!(args.test, Some(TestKind::Walk4 | TestKind::Walk10)),
+        "a walk test needs floor marks to find its lines; give --camera FILE, made by `gaitd calibrate`"
+    );
+    if let Some(path) = &args.overlay {
+        ensure!(videos.len() == 1, "--overlay draws on one video; give one at a time");
+        // It may be a recording.
+        ensure!(
+            !path.exists(),
+            "{} already exists; remove it, or give the overlay another name",
+            path.display()
+        );
+    }
+    for path in [&args.report, &args.csv, &args.overlay].into_iter().flatten() {
+        tempfile::tempfile_in(Path::new(".").join(path).with_file_name(""))
+            .with_context(|| cannot_write(path))?;
+    }
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,128 @@
+//! Puts videos through the pipeline, one on each core.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use anyhow::{Context, Result};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::Args;
+use super::overlay::Overlay;
+use crate::assessment::Finding;
+use crate::calibration::CameraFile;
+use crate::camera::{Orientation, VideoFile};
+use crate::config::Engine;
+use crate::model::pose::PoseNetwork;
+use crate::nets::pattern::PatternNetwork;
+use crate::pipeline::{Pipeline, Settings};
+
+/// Each takes about 150 MB, with its decoder.
+const MOST_WORKERS: usize = 8;
+
+/// `take` gets the videos in order, each with its findings as they come and then its fault, if any.
+pub fn all(
+    videos: &[PathBuf],
+    args: &Args,
+    progress: &MultiProgress,
+    mut take: impl FnMut(&Path, Receiver<Result<Finding>>) -> Result<()>,
+) -> Result<()> {
+    let camera = args.camera.as_deref().map(CameraFile::read).transpose()?;
+    let settings = Settings { camera, height_m: args.height, traces: args.traces };
+    let pipelines = (0..workers(args).min(videos.len())).map(|_| pipeline(args, settings.clone()));
+    let pipelines: Vec<_> = pipelines.collect::<Result<_>>()?;
+
+    let (senders, receivers): (Vec<_>, Vec<_>) = videos.iter().map(|_| channel()).unzip();
+    let queue = Mutex::new(videos.iter().zip(senders));
+    let next = || queue.lock().expect("taking a video cannot panic").next();
+    std::thread::scope(|scope| {
+        for mut pipeline in pipelines {
+            scope.spawn(move || {
+                while let Some((video, sender)) = next() {
+                    let watched = one(video, args, &mut pipeline, progress, &sender);
+                    watched.unwrap_or_else(|fault| _ = sender.send(Err(fault)));
+                }
+            });
+        }
+        let taken = videos.iter().zip(receivers).try_for_each(|(video, it)| take(video, it));
+        // After an error, nobody waits for the rest.
+        while next().is_some() {}
+        taken
+    })
+}
+
+fn workers(args: &Args) -> usize {
+    let options = args.models.options();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    match options.engine {
+        Engine::Tract | Engine::TractF32 => {
+            (cores / options.threads.map_or(1, usize::from)).clamp(1, MOST_WORKERS)
+        }
+        Engine::Tensorrt | Engine::Onnxruntime => 1,
+    }
+}
+
+fn pipeline(args: &Args, settings: Settings) -> Result<Pipeline> {
+    let options = args.models.options();
+    Ok(Pipeline::new(PoseNetwork::load(&options)?, settings)?
+        .with_patterns(PatternNetwork::load(&options)?, args.attention))
+}
+
+fn one(
+    path: &Path,
+    args: &Args,
+    pipeline: &mut Pipeline,
+    progress: &MultiProgress,
+    sender: &Sender<Result<Finding>>,
+) -> Result<()> {
+    let orientation = Orientation { rotate: args.rotate.unwrap_or_default(), mirror: args.mirror };
+    let mut video = VideoFile::open(path, orientation)?;
+    let bar = progress.add(progress_bar(path, video.duration_s()));
+    let mut overlay = args.overlay.as_ref().map(|_| Overlay::new()).transpose()?;
+    let mut drawn = Vec::new();
+    let mut send = |mut findings: Vec<Finding>| {
+        findings.retain(|finding| args.test.is_none() || matches!(finding, Finding::Test(_)));
+        if args.overlay.is_some() {
+            drawn.extend(findings.iter().cloned());
+        }
+        let sent = findings.into_iter().try_for_each(|finding| sender.send(Ok(finding)).ok());
+        sent.context("the output is closed")
+    };
+    pipeline.start_recording();
+    if let Some(kind) = args.test {
+        pipeline.start_test(kind, None);
+    }
+    let mut play = || -> Result<()> {
+        while let Some(frame) = video.next_frame()? {
+            bar.set_position((1000.0 * frame.time_s) as u64);
+            let findings = pipeline.push(frame);
+            send(findings.with_context(|| format!("cannot analyse {}", path.display()))?)?;
+            if let Some(overlay) = &mut overlay {
+                overlay.note(frame.time_s, pipeline.poses())?;
+            }
+        }
+        Ok(())
+    };
+    let played = play();
+    bar.finish_and_clear();
+    // The walks before a fault in the file are sound, so they are still reported.
+    send(pipeline.finish())?;
+    if let Some((overlay, target)) = overlay.zip(args.overlay.as_ref()) {
+        drawn.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
+        overlay.write(VideoFile::open(path, orientation)?, &drawn, target)?;
+    }
+    played
+}
+
+/// Draws nothing unless standard error is a terminal.
+fn progress_bar(path: &Path, duration_s: Option<f64>) -> ProgressBar {
+    let (bar, template) = match duration_s {
+        Some(duration_s) => (
+            ProgressBar::new((1000.0 * duration_s) as u64),
+            "{msg} {wide_bar} {percent}%, {eta} left",
+        ),
+        None => (ProgressBar::no_length(), "{msg} {spinner} {elapsed}"),
+    };
+    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        .with_message(path.display().to_string())
+}
