@@ -14,7 +14,7 @@ const RECOVERY_DAYS: usize = 7;
 const RECOVERY_SHARE: f64 = 0.7;
 /// A change must also be this many standard errors, which is what spares a patient whose days
 /// differ much, or who has few walks, from false alerts.
-const STANDARD_ERRORS: f64 = 3.1;
+const STANDARD_ERRORS: f64 = 3.25;
 /// The patient's own spread is taken from up to this many days, and the usual spread counts as so many.
 const SPREAD_DAYS: usize = 28;
 const USUAL_SPREAD_DAYS: f64 = 12.0;
