@@ -3,6 +3,7 @@
 //! Inputs are made only here, for training and on the unit alike, so the two cannot drift apart.
 
 pub mod dataset;
+pub mod evgs;
 pub mod pattern;
 pub mod picture;
 pub mod signature;

@@ -33,17 +33,23 @@ impl Default for Crop {
 impl Crop {
     /// Whatever of `square` lies outside the frame is black.
     pub fn cut(&mut self, frame: &Frame, square: &Area) -> &[u8] {
-        for plane in 0..3 {
+        self.cut_luma(frame, square);
+        for plane in 1..3 {
             self.resample(frame, square, plane);
         }
-        let [luma, blue, red] = &mut self.planes;
-        brighten(luma);
+        let [luma, blue, red] = &self.planes;
         for (((rgb, &y), &u), &v) in
-            self.rgb.as_chunks_mut().0.iter_mut().zip(&*luma).zip(&*blue).zip(&*red)
+            self.rgb.as_chunks_mut().0.iter_mut().zip(luma).zip(blue).zip(red)
         {
             *rgb = rgb_from_yuv([y, u, v]);
         }
         &self.rgb
+    }
+
+    /// As much of a cut as [`Self::greys`] needs.
+    pub fn cut_luma(&mut self, frame: &Frame, square: &Area) {
+        self.resample(frame, square, 0);
+        brighten(&mut self.planes[0]);
     }
 
     /// Of the last cut.

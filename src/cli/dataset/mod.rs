@@ -1,5 +1,6 @@
 //! `gaitd dataset`: network inputs for the training workshop.
 
+mod evgs;
 mod gait_it;
 mod list;
 mod pictures;
@@ -10,7 +11,7 @@ mod simulated;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
@@ -67,6 +68,8 @@ enum Source {
     /// For the signature network: several walks of each person
     #[command(subcommand)]
     Signature(signature::Source),
+    /// For the EVGS network: walks with their Edinburgh Visual Gait Scores
+    Evgs(evgs::Args),
 }
 
 /// What is known about a walk.
@@ -116,6 +119,13 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Source::Recorded(recorded) => recorded.play(&args.models, create)?,
         Source::GaitIt { folder } => gait_it::read(gait_it::find(folder)?, create()?)?,
+        Source::Evgs(evgs) => {
+            ensure!(
+                args.size.is_none(),
+                "EVGS clips have two sizes; give --paper in place of --size"
+            );
+            return tell(evgs::write(evgs, &args.folder, &args.models)?, args);
+        }
         Source::Signature(source) => {
             let height_px = args.size.unwrap_or(48).into();
             return tell(signature::write(source, &args.folder, height_px, &args.models)?, args);

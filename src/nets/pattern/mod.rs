@@ -9,7 +9,7 @@ use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
 pub use self::input::{Clip, Clips, FRAMES, Format, Sampling, Stride};
-pub(super) use self::skeleton::Figure;
+pub(super) use self::skeleton::{Figure, Trend};
 use crate::assessment::{
     Assessment, Doubt, Label, Pattern, Severity, Side, Verdict, View, rounded,
 };

@@ -27,14 +27,14 @@ pub struct Figure<'a> {
 }
 
 /// A straight line over time.
-struct Trend {
+pub struct Trend {
     middle_s: f64,
     mean: f32,
     per_s: f32,
 }
 
 impl Trend {
-    fn of(poses: &[Pose], value: impl Fn(&Pose) -> f32) -> Self {
+    pub fn of(poses: &[Pose], value: impl Fn(&Pose) -> f32) -> Self {
         let count = poses.len() as f64;
         let middle_s = poses.iter().map(|pose| pose.time_s).sum::<f64>() / count;
         let sum = |of: &dyn Fn(f32, f32) -> f32| -> f32 {
@@ -45,7 +45,7 @@ impl Trend {
         Self { middle_s, mean, per_s }
     }
 
-    fn at(&self, time_s: f64) -> f32 {
+    pub fn at(&self, time_s: f64) -> f32 {
         self.mean + self.per_s * (time_s - self.middle_s) as f32
     }
 }

@@ -4,6 +4,7 @@ mod features;
 mod flow;
 mod input;
 
+pub(super) use self::flow::Plane;
 pub use self::input::{Clip, Format, Streams};
 
 pub const NAME: &str = "signature";

@@ -57,6 +57,11 @@ impl PoseErrors {
         distort(poses, dice);
     }
 
+    /// For poses that must still lie on their rendered frames.
+    pub fn spoil_over_picture(&self, poses: &mut [Pose], seed: u64) {
+        self.spoil_in_place(poses, 2.5, &mut Dice::new(seed, 4));
+    }
+
     /// Landmarks and mask still lie on each other. The mask gets fewer than `patches` bags and holes.
     pub(super) fn spoil_in_place(&self, poses: &mut [Pose], patches: f64, dice: &mut Dice) {
         let Some(aspect) = poses.get(poses.len() / 2).map(Aspect::of) else { return };
