@@ -5,12 +5,13 @@ import sys
 
 from workshop import InputError, kinect
 from workshop.pattern import command as pattern
+from workshop.signature import command as signature
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="workshop", description=sys.modules["workshop"].__doc__)
     commands = parser.add_subparsers(required=True)
-    for name, module in {"pattern": pattern, "kinect": kinect}.items():
+    for name, module in {"pattern": pattern, "signature": signature, "kinect": kinect}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

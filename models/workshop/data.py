@@ -61,9 +61,17 @@ class Dataset:
                 f"a split in {count} needs {count} subjects; there are {len(subjects)}"
             )
         random.Random(seed).shuffle(subjects)
-        return [self._without(set(subjects[fold::count])) for fold in range(count)]
+        return [self.without(set(subjects[fold::count])) for fold in range(count)]
 
-    def _without(self, held: set[str]) -> tuple["Dataset", "Dataset"]:
+    def keep_apart_from(self, tests: dict[str, "Dataset"]) -> None:
+        for name, test in tests.items():
+            if shared := test.subjects() & self.subjects():
+                raise InputError(
+                    f"subject {min(shared)} is in {name} and in the training data; keep them apart"
+                )
+
+    def without(self, held: set[str]) -> tuple["Dataset", "Dataset"]:
+        """The walks of the other subjects, and those of these."""
         return (
             self.where(lambda walk: walk.labels["subject"] not in held),
             self.where(lambda walk: walk.labels["subject"] in held),

@@ -1,14 +1,38 @@
-"""An LSTM in int8, computed as gaitd's `Int8Lstm` operator computes it."""
+"""Weights in int8; and an LSTM computed as gaitd's `Int8Lstm` operator computes it."""
+
+import copy
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import parametrize
 
 FULL_LEVEL = 127
 # gaitd's kernels add these four products of every eight in 16 bits. So in each such group, neither
 # the positive nor the negative weights may add up to more than 127; rounding can add 2.
 GROUPS = [[0, 1, 4, 5], [2, 3, 6, 7]]
 GROUP_LIMIT = 125
+
+
+class Int8Weights(nn.Module):
+    """Keeps a layer's weights as levels, with a scale for each output."""
+
+    def forward(self, levels: Tensor, scales: Tensor) -> Tensor:
+        return levels.float() * scales
+
+    def right_inverse(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        largest = weights.abs().amax(tuple(range(1, weights.dim())), keepdim=True)
+        scales = largest.clamp(min=1e-6) / FULL_LEVEL
+        return (weights / scales).round().to(torch.int8), scales
+
+
+def with_int8_weights[Model: nn.Module](model: Model) -> Model:
+    """A copy whose file is a quarter of the size. Its arithmetic is still in float32."""
+    result = copy.deepcopy(model).requires_grad_(False)
+    for layer in list(result.modules()):
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            parametrize.register_parametrization(layer, "weight", Int8Weights())
+    return result
 
 
 class Int8Layer(nn.Module):

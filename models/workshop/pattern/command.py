@@ -119,11 +119,7 @@ def _make(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
     else:
         data, held = data.folds(5, args.seed)[0]
     tests = {"calibration": held} | {str(it): Dataset.load([it], NETWORK, data) for it in args.test}
-    for name, test in tests.items():
-        if shared := test.subjects() & data.subjects():
-            raise InputError(
-                f"subject {min(shared)} is in {name} and in the training data; keep them apart"
-            )
+    data.keep_apart_from(tests)
 
     model = train(data, settings, args.out)
     int8 = quantised(model, data)

@@ -1,0 +1,1 @@
+"""GaitSTAR: a signature of body and gait for each walk."""

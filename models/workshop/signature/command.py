@@ -1,0 +1,104 @@
+"""Train GaitSTAR, set its threshold, quantise, evaluate and export it; or run an ablation."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor
+
+from workshop import InputError
+from workshop.data import Dataset
+from workshop.export import export, write_reference
+from workshop.int8 import with_int8_weights
+from workshop.signature import protocols
+from workshop.signature.network import PARTS
+from workshop.signature.protocols import PROTOCOLS, Figures
+from workshop.signature.task import Settings, signatures, train
+
+NETWORK = "signature"
+# The unit reads this many strides of a walk at once.
+STRIDES = 4
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="+", type=Path, help="folders from `gaitd dataset OUT signature`")
+    add("--out", type=Path, required=True, help="a folder for checkpoints, model and results")
+    add("--calibration", nargs="+", type=Path, help="set the threshold; the strictest counts")
+    add("--test", nargs="+", type=Path, default=[], help="folders to report on, each apart")
+    only = parser.add_mutually_exclusive_group().add_argument
+    only("--protocol", choices=PROTOCOLS, help="only train and test, as is usual on that dataset")
+    only("--first", type=int, metavar="N", help="only train on N people, and test on the others")
+    add("--without", nargs="+", choices=PARTS, default=[], help="parts of the network to leave out")
+    add("--ablation", action="store_true", help="also train without each of the paper's parts")
+    add("--epochs", type=int, default=6, help="default: 6")
+    add("--noise", type=float, default=0.3, metavar="SD", help="on features; default: 0.3")
+    add("--shrinkage", type=float, default=0.3, help="of the scatter within people; default: 0.3")
+    add("--seed", type=int, default=0)
+
+
+def run(args: argparse.Namespace) -> None:
+    data = Dataset.load(args.data, NETWORK)
+    settings = Settings(args.epochs, args.noise, args.shrinkage, args.seed, tuple(args.without))
+    data, tests = _split(data, args)
+    tests |= {str(it): Dataset.load([it], NETWORK, data) for it in args.test}
+    held = {str(it): Dataset.load([it], NETWORK, data) for it in args.calibration or []}
+    makes_model = not (args.protocol or args.first)
+    if makes_model and not held:
+        data, held["calibration"] = data.folds(5, args.seed)[0]
+    tests = held | tests
+    data.keep_apart_from(tests)
+
+    model = train(data, settings, args.out)
+    int8 = with_int8_weights(model)
+    models = {"GaitSTAR, int8": int8, "GaitSTAR": model}
+    for part in PARTS[:3] if args.ablation else []:
+        lesser = replace(settings, without=(*settings.without, part))
+        models[f"without {part}"] = train(data, lesser, args.out)
+    models["common vectors alone"] = train(data, replace(settings, epochs=0), args.out)
+
+    sections, signed = [], {}
+    protocol = PROTOCOLS[args.protocol] if args.protocol else protocols.each_walk
+    for name, test in tests.items():
+        rows = {row: signatures(it, test) for row, it in models.items()}
+        signed[name] = rows["GaitSTAR, int8"]
+        rows["gait energy images"] = protocols.energy_images(test.walks)
+        table = _table({row: protocol(test.walks, it) for row, it in rows.items()})
+        sections += [f"## {name}: {len(test.walks)} walks of {len(test.subjects())} people", table]
+    if makes_model:
+        scores = {it: protocols.enrolled_scores(tests[it].walks, signed[it]) for it in tests}
+        match_from = max(protocols.threshold(scores[name][1]) for name in held)
+        sections += [f"## Matches from {match_from:.2f}", _matches(scores, match_from)]
+        export(int8, data, STRIDES, {"match_from": match_from}, args.out / "signature.onnx")
+        known = next(iter(held.values())).where(lambda walk: walk.clips > 0)
+        write_reference(model, int8, Dataset(known.header, known.walks[:1]), args.out / "reference")
+    report = "\n\n".join(sections) + "\n"
+    (args.out / "results.md").write_text(report, encoding="utf-8")
+    print(report, end="")
+
+
+def _split(data: Dataset, args: argparse.Namespace) -> tuple[Dataset, dict[str, Dataset]]:
+    """Into what is trained on, and the test that the data itself holds."""
+    if args.protocol:
+        if any("role" not in walk.labels for walk in data.walks):
+            raise InputError(f"make the data with `gaitd dataset OUT signature {args.protocol}`")
+        trained = data.where(lambda walk: walk.labels["role"] == "train").subjects()
+    elif args.first:
+        trained = set(sorted(data.subjects())[: args.first])
+    else:
+        return data, {}
+    if trained == data.subjects():
+        raise InputError(f"all {len(trained)} people are trained on; none is left to test")
+    training, test = data.without(data.subjects() - trained)
+    return training, {args.protocol or "the others": test}
+
+
+def _matches(scores: dict[str, tuple[Tensor, Tensor]], match_from: float) -> str:
+    return _table({name: protocols.matches(*it, match_from) for name, it in scores.items()})
+
+
+def _table(rows: dict[str, Figures]) -> str:
+    columns = list(next(iter(rows.values())))
+    lines = [["", *columns], ["---"] * (len(columns) + 1)]
+    lines += [[name, *(f"{value:.1%}" for value in row.values())] for name, row in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
