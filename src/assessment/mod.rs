@@ -4,6 +4,7 @@ pub mod evgs;
 mod measure;
 mod pattern;
 mod reason;
+mod signature;
 mod timed;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::measure::Measure;
 pub use self::pattern::{Doubt, Label, Pattern, Severity, Verdict};
 pub use self::reason::Reason;
+pub use self::signature::{GaitSignature, SIGNATURE_LIFETIME, SIGNATURE_VALUES, SignatureModel};
 pub use self::timed::{
     CHAIR_RISES, NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, TugPhases,
 };
@@ -79,6 +81,9 @@ pub struct Assessment {
     pub pattern: Option<Verdict>,
     #[serde(flatten)]
     pub evgs: evgs::Form,
+    /// Only where signatures are on. A payload is written and read without it.
+    #[serde(flatten)]
+    pub signature: Option<GaitSignature>,
     /// Only on request, and never sent over the wire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub angles_deg: Option<Traces>,

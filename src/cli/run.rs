@@ -13,6 +13,7 @@ use crate::camera::{self, Capture};
 use crate::clock::System;
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
+use crate::nets::signature;
 use crate::unit::{self, Exit, Parts};
 use crate::wire::Endpoint;
 
@@ -29,11 +30,13 @@ pub fn run(args: &Args) -> Result<()> {
     let broker = Endpoint::new(&config.broker)?;
     let settings = camera::Settings::from_config(&config.camera)?;
     let camera_file = camera::marks(&config.camera)?;
+    let load_signatures = || signature::FILE.load(&args.models.over(&config.models));
     let parts = Parts {
         capture: Capture::start(&settings)?,
         source: settings.source,
         network: PoseNetwork::load(&args.models.over(&config.models))?,
         patterns: PatternNetwork::load(&args.models.over(&config.models))?,
+        signatures: config.unit.signatures.then(load_signatures).transpose()?,
         clock: Arc::new(System),
         camera_file,
         broker,

@@ -75,6 +75,8 @@ pub struct Unit {
     #[serde(deserialize_with = "between::<0, 90, _>")]
     pub keep_days: u32,
     pub home_assistant: bool,
+    /// Sends a gait signature with each walk.
+    pub signatures: bool,
 }
 
 impl Default for Unit {
@@ -90,6 +92,7 @@ impl Default for Unit {
             outbox_mb: 512,
             keep_days: 7,
             home_assistant: false,
+            signatures: false,
         }
     }
 }
@@ -119,6 +122,8 @@ pub struct Hub {
     pub time_zone: Option<TimeZone>,
     #[serde(deserialize_with = "between::<1, 720, _>")]
     pub idle_minutes: u32,
+    /// Takes gait signatures. Without it they are dropped as they arrive, and those kept are erased.
+    pub signatures: bool,
 }
 
 impl Default for Hub {
@@ -130,6 +135,7 @@ impl Default for Hub {
             url: None,
             time_zone: None,
             idle_minutes: 15,
+            signatures: false,
         }
     }
 }

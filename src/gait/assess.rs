@@ -137,6 +137,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
         walker: ground.walker(),
         pattern: None,
         evgs: evgs::form(walk, &ground, profile.ok().zip(angles.as_ref().ok())),
+        signature: None,
         angles_deg: angles.ok().filter(|_| setting.traces).map(|angles| angles.traces(walk)),
     };
     tempo::withhold_if_clock_is_wrong(walk, &mut assessment);

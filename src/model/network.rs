@@ -14,15 +14,24 @@ pub struct Network {
     outputs: Vec<Vec<usize>>,
 }
 
+fn decode(onnx: &[u8]) -> Result<ModelProto> {
+    ModelProto::decode(onnx).map_err(|_| anyhow!("it is not a whole ONNX file"))
+}
+
 impl Network {
+    /// Which network the workshop made the file for.
+    pub fn name_in(onnx: &[u8]) -> Result<Option<String>> {
+        let entries = decode(onnx)?.metadata_props;
+        Ok(entries.iter().find_map(|entry| entry.key.strip_prefix("gaitd.")).map(String::from))
+    }
+
     /// Also gives what the workshop wrote into the file under the network's `name`.
     pub fn load<Card: DeserializeOwned>(
         onnx: &[u8],
         name: &str,
         options: &Options,
     ) -> Result<(Self, Card)> {
-        let mut proto =
-            ModelProto::decode(onnx).map_err(|_| anyhow!("it is not a whole ONNX file"))?;
+        let mut proto = decode(onnx)?;
         let card = proto.metadata_props.iter().find(|entry| entry.key == format!("gaitd.{name}"));
         let card =
             card.with_context(|| format!("it is not a {name} model from gaitd's workshop"))?;

@@ -4,6 +4,7 @@
 
 pub mod dataset;
 pub mod evgs;
+pub mod file;
 pub mod pattern;
 pub mod picture;
 pub mod signature;

@@ -16,6 +16,7 @@ use crate::gait::{Camera, Setting};
 pub use crate::model::pose::{Description, PoseNetwork};
 use crate::nets::pattern;
 pub use crate::nets::pattern::PatternNetwork;
+pub use crate::nets::signature::SignatureNetwork;
 use crate::pose::Pose;
 use crate::vision::{KnockWatch, Tracker};
 
@@ -84,6 +85,13 @@ impl Pipeline {
     /// Names each walk's pattern.
     pub fn with_patterns(self, network: PatternNetwork, with_attention: bool) -> Self {
         self.with_reader(Box::new(move |walk, poses| network.read(walk, poses, with_attention)))
+    }
+
+    /// Gives each walk a signature. Without a network, nothing is kept or computed for them.
+    pub fn with_signatures(mut self, network: Option<SignatureNetwork>) -> Self {
+        let Some(network) = network else { return self };
+        self.keep_greys();
+        self.with_reader(Box::new(move |walk, poses| network.read(walk, poses)))
     }
 
     /// For readers that follow the motion within a silhouette.

@@ -7,21 +7,24 @@ use nalgebra::{Point2, Rotation2, Vector2};
 
 use super::dice::Dice;
 use super::render::{Swelling, portrait};
-use super::{Case, Condition, Garment, Look, Person, Point, PoseErrors, Scene, Skeleton, Vector};
+use super::{
+    Case, Condition, Garment, Look, Person, Point, PoseErrors, Scene, SideGait, Skeleton, Vector,
+};
 use crate::pose::{Joint, LANDMARKS, Pose, Side};
 
 /// Where people and their clothes differ in shape: a place from the hips (0) to the shoulders (1)
 /// and how far ahead, the radius, and the standard deviations of build and of clothes, in metres.
 const TRUNK_SHAPES: [[f64; 5]; 8] = [
-    [0.3, 0.12, 0.24, 0.022, 0.012],   // belly
-    [0.72, 0.12, 0.2, 0.014, 0.009],   // chest
-    [-0.02, -0.12, 0.2, 0.016, 0.008], // seat
-    [0.35, -0.1, 0.2, 0.012, 0.014],   // small of the back
-    [0.85, -0.11, 0.2, 0.016, 0.008],  // shoulder blades
-    [1.15, -0.06, 0.13, 0.009, 0.012], // neck, collar and hood
-    [1.15, 0.06, 0.1, 0.008, 0.005],   // throat
-    [0.05, 0.11, 0.18, 0.008, 0.012],  // hem
+    [0.3, 0.12, 0.24, 0.016, 0.012],    // belly
+    [0.72, 0.12, 0.2, 0.011, 0.009],    // chest
+    [-0.02, -0.12, 0.22, 0.012, 0.012], // seat
+    [0.35, -0.1, 0.22, 0.01, 0.016],    // small of the back
+    [0.85, -0.11, 0.2, 0.013, 0.008],   // shoulder blades
+    [1.15, -0.06, 0.13, 0.008, 0.012],  // neck, collar and hood
+    [1.15, 0.06, 0.1, 0.007, 0.005],    // throat
+    [0.05, 0.11, 0.2, 0.007, 0.012],    // hem
 ];
+const SHOULDER_BLADES: usize = 4;
 /// The same, ahead of and above the ears: skull and hair.
 const HEAD_SHAPES: [[f64; 5]; 5] = [
     [0.0, 0.11, 0.12, 0.01, 0.003],
@@ -35,13 +38,15 @@ const LEG_SHAPES: [[f64; 3]; 2] = [[0.35, 0.006, 0.007], [0.25, 0.004, 0.007]];
 const SHAPES: usize = TRUNK_SHAPES.len() + HEAD_SHAPES.len() + LEG_SHAPES.len();
 /// The pose network places joints by the look of a body, so it is off in its own way for each. This
 /// is the standard deviation of that.
-const LANDMARK_HABIT_M: f64 = 0.012;
+const LANDMARK_HABIT_M: f64 = 0.007;
+/// It finds a real nose this much nearer to the ears than the figure's is.
+const NOSE_SET_BACK_M: f64 = 0.035;
 /// The share of walks in the person's usual clothes, and before their usual camera.
 const USUAL_CLOTHES: f64 = 0.6;
 const USUAL_VIEW: f64 = 0.85;
 
 pub struct Regular {
-    case: Case,
+    person: Person,
     seed: u64,
     build: [f64; SHAPES],
     /// Ahead and up, for each landmark.
@@ -61,12 +66,9 @@ pub struct Outing {
 impl Regular {
     pub fn new(seed: u64) -> Self {
         let mut dice = Dice::new(seed, 20);
-        // A limp is easy to tell; the hard work is among the healthy.
-        let case = if dice.chance(0.25) {
-            Case::random(seed)
-        } else {
-            Case::new(Condition::Normal, 0.0, seed)
-        };
+        // A limp or a child is easy to tell; the hard work is among ordinary adults.
+        let person =
+            if dice.chance(0.3) { Case::random(seed).person } else { ordinary(seed, &mut dice) };
         let mut habits_m = [Vector::zeros(); LANDMARKS];
         let mut habit =
             || Vector::from([1.0, 0.0, 1.0].map(|it| it * dice.around(0.0, LANDMARK_HABIT_M)));
@@ -81,24 +83,32 @@ impl Regular {
         ] {
             habits_m[joint.index(Side::Left)..=joint.index(Side::Right)].fill(habit());
         }
-        habits_m[crate::pose::NOSE] = habits_m[Joint::Ear.index(Side::Left)] + habit() / 2.0;
-        Self { case, seed, build: [(); SHAPES].map(|()| dice.around(0.0, 1.0)), habits_m }
+        habits_m[crate::pose::NOSE] =
+            habits_m[Joint::Ear.index(Side::Left)] + habit() / 2.0 - Vector::x() * NOSE_SET_BACK_M;
+        Self { person, seed, build: [(); SHAPES].map(|()| dice.around(0.0, 1.0)), habits_m }
     }
 
     pub fn outing(&self, number: u64, steps: usize) -> Outing {
         let seed = (self.seed.rotate_left(8) ^ number).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut dice = Dice::new(seed, 21);
         let mut wardrobe = Dice::new(if dice.chance(USUAL_CLOTHES) { self.seed } else { seed }, 22);
-        let mut person = self.case.person.clone();
+        let mut person = self.person.clone();
         dress(&mut person.look, &mut wardrobe);
-        let bulk = wardrobe.between(0.0, 1.2).powi(2);
-        let spreads = TRUNK_SHAPES.iter().chain(&HEAD_SHAPES).map(|it| [it[3], it[4]]);
-        let mut spreads = spreads.chain(LEG_SHAPES.map(|it| [it[1], it[2]]));
-        let shape = self.build.map(|build| {
-            let [of_build, of_clothes] = spreads.next().expect("each shape has its spreads");
+        let coat = if wardrobe.chance(0.3) { wardrobe.between(1.0, 3.5) } else { 0.0 };
+        let trunk = TRUNK_SHAPES.map(|it| [it[3], it[4], coat]);
+        let head = HEAD_SHAPES.map(|it| [it[3], it[4], 0.0]);
+        let spreads = [&trunk[..], &head, &LEG_SHAPES.map(|it| [it[1], it[2], 0.0])].concat();
+        let mut shape: [f64; SHAPES] = std::array::from_fn(|index| {
+            let [of_build, of_clothes, bulk] = spreads[index];
             let mask_error = dice.around(0.0, 0.003);
-            build * of_build + wardrobe.around(bulk, 0.8) * of_clothes + mask_error
+            self.build[index] * of_build + wardrobe.around(bulk, 0.8) * of_clothes + mask_error
         });
+        if dice.chance(0.06) {
+            let rucksack_m = dice.between(0.06, 0.18);
+            shape[SHOULDER_BLADES - 1..=SHOULDER_BLADES]
+                .iter_mut()
+                .for_each(|it| *it += rucksack_m);
+        }
         vary_gait(&mut person, &mut dice);
 
         let mut case = Case::new(Condition::Normal, 0.0, seed);
@@ -107,9 +117,44 @@ impl Regular {
         let mut site = Dice::new(if dice.chance(USUAL_VIEW) { self.seed } else { seed }, 23);
         let span_m = scene.duration_s * scene.actors[0].motion.person().gait.speed_m_s;
         scene.camera.position = mounting(&mut site, &mut dice, span_m);
-        scene.camera = scene.camera.zoomed_to(1.25 * span_m, self.case.person.body.height_m);
+        scene.camera = scene.camera.zoomed_to(1.25 * span_m, self.person.body.height_m);
         Outing { scene, seed, shape, habits_m: self.habits_m }
     }
+}
+
+/// A healthy adult with free hands, nearer to the average than most cases are.
+fn ordinary(seed: u64, dice: &mut Dice) -> Person {
+    let mut person = Person::adult(seed);
+    let body = &mut person.body;
+    body.girth = 0.92 + dice.between(0.0, 0.55).powi(2);
+    for bone_m in [&mut body.thigh_m, &mut body.shank_m, &mut body.trunk_m, &mut body.head_scale] {
+        *bone_m *= dice.factor(0.02);
+    }
+    [&mut body.upper_arm_m, &mut body.forearm_m]
+        .into_iter()
+        .for_each(|it| *it *= dice.factor(0.03));
+    let mut person = person.at_speed(dice.around(1.33, 0.12));
+    let gait = &mut person.gait;
+    gait.cadence_per_min *= 0.97 * dice.factor(0.045);
+    gait.step_width_m *= dice.around(1.0, 0.25);
+    gait.trunk_lean_deg = dice.around(0.5, 1.6);
+    gait.head_bow_deg = dice.around(3.0, 5.0);
+    gait.arm_lag = dice.around(0.0, 0.06);
+    let style = SideGait {
+        crouch_deg: dice.around(0.0, 2.0),
+        knee_loading_deg: dice.around(-2.0, 3.5),
+        knee_swing_deg: dice.around(1.0, 3.5),
+        ankle_swing_deg: dice.around(1.5, 2.5),
+        swing_ahead_m: dice.around(-0.04, 0.02),
+        toe_out_deg: dice.around(7.0, 5.0),
+        arm_swing: dice.factor(0.4),
+        elbow_deg: dice.around(17.0, 6.0),
+        shoulder_deg: dice.around(0.0, 4.0),
+        arm_out_deg: dice.around(0.0, 2.5),
+        ..SideGait::NORMAL
+    };
+    gait.sides = [style; 2].map(|it| SideGait { arm_swing: it.arm_swing * dice.factor(0.2), ..it });
+    person
 }
 
 fn dress(look: &mut Look, dice: &mut Dice) {
@@ -120,15 +165,15 @@ fn dress(look: &mut Look, dice: &mut Dice) {
 }
 
 fn vary_gait(person: &mut Person, dice: &mut Dice) {
-    let hurry = if dice.chance(0.15) { dice.factor(0.15) } else { dice.factor(0.05) };
+    let hurry = dice.factor(0.12);
     let gait = &mut person.gait;
     gait.speed_m_s *= hurry;
-    gait.cadence_per_min *= hurry.sqrt() * dice.factor(0.012);
+    gait.cadence_per_min *= hurry.powf(0.45) * dice.factor(0.02);
     gait.trunk_lean_deg += dice.around(0.0, 0.8);
     gait.head_bow_deg += dice.around(0.0, 4.0);
     let [crouch, knee, ankle, elbow, shoulder] =
-        [0.8, 1.3, 1.5, 2.5, 1.5].map(|sd| dice.around(0.0, sd));
-    let swing = dice.factor(0.14);
+        [0.8, 1.5, 1.5, 3.5, 2.0].map(|sd| dice.around(0.0, sd));
+    let swing = dice.factor(0.2);
     *gait = gait.with(&Side::BOTH, |side| {
         side.crouch_deg += crouch;
         side.knee_swing_deg += knee;
@@ -138,7 +183,7 @@ fn vary_gait(person: &mut Person, dice: &mut Dice) {
         side.arm_swing *= swing;
     });
     // A hand on a bag, in a pocket or on a cup.
-    if dice.chance(0.1) {
+    if dice.chance(0.07) {
         let elbow_deg = dice.between(5.0, 90.0);
         *gait =
             gait.with(&[dice.side()], |side| (side.arm_swing, side.elbow_deg) = (0.2, elbow_deg));
@@ -151,7 +196,7 @@ fn mounting(site: &mut Dice, dice: &mut Dice, span_m: f64) -> Point {
     let bearing_deg = if from_side { site.around(90.0, 6.0) } else { site.between(0.0, 180.0) };
     let up_m = if site.chance(0.7) { site.between(0.9, 1.7) } else { site.between(1.7, 2.6) };
     let distance_m = (3.0 + site.between(0.0, 2.2).powi(2)) * dice.factor(0.15);
-    let turned_deg = if dice.chance(0.5) { 180.0 } else { 0.0 } + dice.around(0.0, 11.0);
+    let turned_deg = if dice.chance(0.5) { 180.0 } else { 0.0 } + dice.around(0.0, 9.0);
     let (across, along) = (bearing_deg + turned_deg).to_radians().sin_cos();
     let distance_m = distance_m + span_m / 2.0 * along.abs();
     Point::new(along * distance_m, across * distance_m, up_m + dice.around(0.0, 0.12))
@@ -169,7 +214,7 @@ impl Outing {
         let times_s =
             self.scene.frame_times().filter(|it| (start_s - frame_s..end_s + frame_s).contains(it));
         // Cameras hang a little askew, and some pixels are not square.
-        let roll = Rotation2::new(dice.around(0.0, 1.2).to_radians());
+        let roll = Rotation2::new(dice.around(0.0, 0.8).to_radians());
         let stretch = Vector2::new(dice.factor(0.015), 1.0);
         let actor = &self.scene.actors[0];
         let pose = |time_s| {
@@ -191,8 +236,16 @@ impl Outing {
             Some(Pose { silhouette, greys: Some(greys), ..pose })
         };
         let mut poses: Vec<_> = times_s.filter_map(pose).collect();
-        // One walk in five then has a bag, and as many a shadow or a lost limb.
-        errors.spoil_in_place(&mut poses, 1.8, &mut dice);
+        let (truth, roughness) = (poses.clone(), dice.between(0.2, 0.6));
+        errors.spoil_in_place(&mut poses, roughness, &mut dice);
+        // Most of a landmark's steady error comes from the body, and is among its habits already.
+        for index in 0..LANDMARKS {
+            let at = |pose: &Pose| pose.landmarks[index].pixel;
+            let misses = poses.iter().zip(&truth).map(|(seen, truth)| at(seen) - at(truth));
+            let steady = misses.sum::<Vector2<f32>>() / poses.len() as f32;
+            let spared = steady * (1.0 - roughness as f32);
+            poses.iter_mut().for_each(|pose| pose.landmarks[index].pixel -= spared);
+        }
         Some(([start_s, end_s], poses))
     }
 

@@ -35,7 +35,7 @@ use crate::calibration::CameraFile;
 use crate::camera::{Capture, Source};
 use crate::clock::Clock;
 use crate::config::{self, Config};
-use crate::pipeline::{self, Description, PatternNetwork, Pipeline, PoseNetwork};
+use crate::pipeline::{self, Description, PatternNetwork, Pipeline, PoseNetwork, SignatureNetwork};
 use crate::wire::{Calibration, Endpoint, Info, SourceKind};
 
 /// What a unit is made of, besides its settings.
@@ -46,6 +46,8 @@ pub struct Parts {
     pub camera_file: Option<CameraFile>,
     pub network: PoseNetwork,
     pub patterns: PatternNetwork,
+    /// `None` unless the site has turned signatures on.
+    pub signatures: Option<SignatureNetwork>,
     pub broker: Endpoint,
     pub clock: Arc<dyn Clock>,
 }
@@ -59,16 +61,20 @@ pub enum Exit {
 
 /// Runs until `stop` is set, or until a recording's walks have all been receipted.
 pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit> {
-    let Parts { source, capture, mut camera_file, network, patterns, broker, clock } = parts;
+    let Parts { source, capture, mut camera_file, network, patterns, signatures, broker, clock } =
+        parts;
     let (board, camera, state) = (Board::detect(), capture.control(), &config.unit.state);
-    let networks = pipeline::describe(&network, &patterns);
+    let mut networks = pipeline::describe(&network, &patterns);
+    networks.models.extend(signatures.iter().map(|it| ("signature".into(), it.sha256.clone())));
     let info = describe(&board, &source, networks, camera_file.as_ref());
     let is_recording = info.source == SourceKind::Recording;
 
     let scene = camera_file.as_mut().filter(|_| info.source == SourceKind::Camera);
     let scene = scene.and_then(|file| SceneMemory::recall(state, file));
     let settings = pipeline::Settings { camera: camera_file, ..Default::default() };
-    let pipeline = Pipeline::new(network, settings)?.with_patterns(patterns, false);
+    let pipeline = Pipeline::new(network, settings)?
+        .with_patterns(patterns, false)
+        .with_signatures(signatures);
     let delivery = Delivery::open(&config.unit, clock.clone())?;
     let recording = match &source {
         Source::File(path) => Some(RecordingIds::new(path, state, delivery.unit())?),

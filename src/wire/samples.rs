@@ -65,6 +65,7 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
             }),
         }),
         evgs,
+        signature: None,
         angles_deg: None,
     }
 }

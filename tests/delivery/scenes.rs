@@ -41,6 +41,7 @@ impl Running {
                 source: Source::Auto,
                 capture: Capture::replay(frames, false),
                 network: PoseNetwork::load(&Default::default()).unwrap(),
+                signatures: None,
                 patterns: PatternNetwork::load(&Default::default()).unwrap(),
                 broker: Endpoint::new(&config.broker).unwrap(),
                 clock: Arc::new(clock),

@@ -44,6 +44,9 @@ pub struct Args {
     /// Add the pattern network's attention over the gait cycle to the JSON and the report
     #[arg(long)]
     attention: bool,
+    /// Add each walk's gait signature to the JSON; it is biometric data
+    #[arg(long, requires = "json")]
+    signature: bool,
     /// Time a clinical test, and print that in place of the walks
     #[arg(long, value_name = "TEST")]
     test: Option<TestKind>,

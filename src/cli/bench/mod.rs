@@ -3,6 +3,7 @@
 mod pattern;
 mod pipeline;
 mod pose;
+mod signature;
 
 use std::fmt::Display;
 use std::hint::black_box;
@@ -47,6 +48,8 @@ enum Subject {
     Pipeline,
     /// From a long walk's poses to its pattern
     Pattern,
+    /// From a long walk's poses to its signature
+    Signature,
 }
 
 /// What every subject reports.
@@ -93,6 +96,11 @@ pub fn run(args: &Args) -> Result<()> {
                     setup: Setup { load_ms, ..setup },
                 },
             )
+        }
+        Subject::Signature => {
+            let (network, load_ms) = timed(|| crate::nets::signature::FILE.load(&options))?;
+            let timing = signature::time(&network, runs)?;
+            print(args, Report { timing, setup: Setup { load_ms, ..setup } })
         }
         Subject::Pipeline => print(args, Report { timing: pipeline::time(network, runs)?, setup }),
     }

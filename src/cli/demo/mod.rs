@@ -72,6 +72,7 @@ pub fn run(args: &Args) -> Result<()> {
         capture: Capture::replay(Passes::new(SEED), true),
         camera_file: Some(Passes::camera_file()),
         clock: Arc::new(System),
+        signatures: None,
         patterns: PatternNetwork::load(&args.models.options())?,
         network,
         broker,

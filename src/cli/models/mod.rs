@@ -2,17 +2,20 @@
 
 mod crops;
 mod score;
+mod sign;
 
 use std::io::{Write, stdout};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::crops::Videos;
 use crate::model::pose::{self, Agreement, PoseNetwork};
-use crate::model::{Engine, Kernels, Options, store};
-use crate::nets::pattern::PatternNetwork;
+use crate::model::{Engine, Kernels, Network, Options, store};
+use crate::nets::file::ModelFile;
+use crate::nets::pattern::{self, PatternNetwork};
+use crate::nets::signature;
 use crate::{config, db};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -86,7 +89,7 @@ enum Action {
     },
     /// Print a new table of activation ranges, for models/pose-ranges.jsonl in gaitd's source
     Calibrate(Videos),
-    /// Check a pattern model from the workshop, and use it from the next start on
+    /// Check a model from the workshop, and use it from the next start on
     Install { file: PathBuf },
     /// Run the pattern model over a folder from `gaitd dataset`, and count how often it is right
     Score {
@@ -95,6 +98,8 @@ enum Action {
         #[arg(long)]
         json: bool,
     },
+    /// Print each walk of a folder from `gaitd dataset OUT signature` as JSON, with its signature
+    Sign { dataset: PathBuf },
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -107,6 +112,7 @@ pub fn run(args: &Args) -> Result<()> {
             let mut network = PoseNetwork::load(&options)?;
             network.verify()?;
             PatternNetwork::load(&options)?;
+            signature::FILE.load(&options)?;
             Ok(writeln!(stdout(), "{} is intact and runs on {}", weights.name, network.describe())?)
         }
         Action::Export { file } => db::replace_file(file, &pose::export(&options)?),
@@ -115,8 +121,11 @@ pub fn run(args: &Args) -> Result<()> {
             score::run(&PatternNetwork::load(&options)?, dataset, *json)
         }
         Action::Install { file } => {
-            PatternNetwork::install(file, &options).and_then(|_| list(&options))
+            install(file, &options)
+                .with_context(|| format!("cannot install {}", file.display()))?;
+            list(&options)
         }
+        Action::Sign { dataset } => sign::run(&signature::FILE.load(&options)?, dataset),
         Action::Calibrate(videos) => {
             let mut calibration = pose::calibration(&options)?;
             videos.varied_crops(&options, |crop| calibration.observe(crop))?;
@@ -133,13 +142,26 @@ fn list(options: &Options) -> Result<()> {
         Err(_) => "missing",
     };
     writeln!(stdout(), "{}  {state}  {}  sha256:{}", weights.name, path.display(), weights.sha256)?;
-    let place =
-        PatternNetwork::installed(options).map_or("built in".into(), |it| it.display().to_string());
+    list_trained(&pattern::FILE, |network| network.sha256, options)?;
+    list_trained(&signature::FILE, |network| network.sha256, options)
+}
+
+fn list_trained<N>(file: &ModelFile<N>, sha256: fn(N) -> String, options: &Options) -> Result<()> {
+    let place = file.installed(options).map_or("built in".into(), |it| it.display().to_string());
     Ok(writeln!(
         stdout(),
-        "pattern  intact  {place}  sha256:{}",
-        PatternNetwork::load(options)?.sha256
+        "{}  intact  {place}  sha256:{}",
+        file.name,
+        sha256(file.load(options)?)
     )?)
+}
+
+fn install(file: &Path, options: &Options) -> Result<()> {
+    let onnx = std::fs::read(file)?;
+    match Network::name_in(&onnx)?.as_deref() {
+        Some(signature::NAME) => signature::FILE.install(&onnx, options),
+        _ => pattern::FILE.install(&onnx, options),
+    }
 }
 
 fn measure(videos: &Videos, json: bool, options: &Options) -> Result<()> {

@@ -1,6 +1,5 @@
 //! STAG-Net: names the gait pattern of a walk, or says why it will not.
 
-mod file;
 mod input;
 mod skeleton;
 
@@ -10,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::input::{Clip, Clips, FRAMES, Format, Sampling, Stride};
 pub(super) use self::skeleton::{Figure, Trend};
+use super::file::ModelFile;
 use crate::assessment::{
     Assessment, Doubt, Label, Pattern, Severity, Side, Verdict, View, rounded,
 };
@@ -17,6 +17,12 @@ use crate::model::{Network, Options, store};
 use crate::pose::Pose;
 
 pub const NAME: &str = "pattern";
+/// `models/pattern.md` says what it was trained on, and how it did.
+pub const FILE: ModelFile<PatternNetwork> = ModelFile {
+    name: NAME,
+    shipped: include_bytes!("../../../models/pattern.onnx"),
+    from_onnx: PatternNetwork::from_onnx,
+};
 /// The class of abnormal gaits that are none of the five.
 pub const OTHER: &str = "other";
 /// The workshop's models read this many in one run.
@@ -61,6 +67,10 @@ pub struct Scores {
 }
 
 impl PatternNetwork {
+    pub fn load(options: &Options) -> Result<Self> {
+        FILE.load(options)
+    }
+
     /// Refuses a model that does not fit this release's inputs and patterns.
     pub fn from_onnx(onnx: &[u8], options: &Options) -> Result<Self> {
         let (network, card): (_, Card) = Network::load(onnx, NAME, options)?;

@@ -16,10 +16,10 @@ struct Patch {
     presence: f64,
 }
 
-pub fn spoil(poses: &mut [Pose], patches: f64, dice: &mut Dice) {
+pub fn spoil(poses: &mut [Pose], roughness: f64, dice: &mut Dice) {
     let patches: Vec<Patch> =
-        (0..dice.between(0.0, patches) as usize).map(|_| patch(dice)).collect();
-    let growth = dice.around(0.5, 1.0);
+        (0..dice.between(0.0, 4.0 * roughness) as usize).map(|_| patch(dice)).collect();
+    let growth = dice.around(0.5, roughness);
     // Growing and shrinking again fills the gaps between limbs, as a blurred picture does.
     let closing = dice.between(0.0, 3.0) as i32;
     for pose in poses.iter_mut().filter(|pose| pose.silhouette.rows.iter().any(|&row| row != 0)) {

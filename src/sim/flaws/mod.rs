@@ -53,20 +53,20 @@ impl PoseErrors {
     /// `poses` are one person's, in order of time.
     pub fn spoil(&self, poses: &mut [Pose], seed: u64) {
         let dice = &mut Dice::new(seed, 4);
-        self.spoil_in_place(poses, 4.0, dice);
+        self.spoil_in_place(poses, 1.0, dice);
         distort(poses, dice);
     }
 
     /// For poses that must still lie on their rendered frames.
     pub fn spoil_over_picture(&self, poses: &mut [Pose], seed: u64) {
-        self.spoil_in_place(poses, 2.5, &mut Dice::new(seed, 4));
+        self.spoil_in_place(poses, 0.625, &mut Dice::new(seed, 4));
     }
 
-    /// Landmarks and mask still lie on each other. The mask gets fewer than `patches` bags and holes.
-    pub(super) fn spoil_in_place(&self, poses: &mut [Pose], patches: f64, dice: &mut Dice) {
+    /// Landmarks and mask still lie on each other. `roughness` scales the mask's faults.
+    pub(super) fn spoil_in_place(&self, poses: &mut [Pose], roughness: f64, dice: &mut Dice) {
         let Some(aspect) = poses.get(poses.len() / 2).map(Aspect::of) else { return };
         let level = 0.65 * dice.factor(0.45);
-        mask::spoil(poses, patches, dice);
+        mask::spoil(poses, roughness, dice);
         flatten(poses, &aspect, dice);
         self.displace(poses, &aspect, level, dice);
         confuse(poses, &aspect, level, dice);

@@ -3,12 +3,15 @@
 //! A window of the oldest records is sent, and sent again after growing pauses, until the hub's
 //! receipt. The broker's acknowledgement plays no part: it comes even when no hub is listening.
 
+mod signatures;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use self::signatures::Signatures;
 use super::calendar::Calendar;
 use super::outbox::{Entry, Outbox};
 use crate::clock::{Clock, Uptime};
@@ -29,6 +32,7 @@ pub struct Delivery {
     unit: UnitName,
     keep: Duration,
     window: Vec<Entry>,
+    signatures: Signatures,
     /// How many at the front of the window have been sent since the last pause.
     sent: usize,
     backoff: Backoff,
@@ -46,6 +50,7 @@ impl Delivery {
             unit: UnitName { site: settings.site.clone(), device: settings.device.clone() },
             keep: Duration::from_hours(24) * settings.keep_days,
             window: Vec::new(),
+            signatures: Signatures::default(),
             sent: 0,
             backoff: RESEND,
             resend_at: Uptime(0),
@@ -60,8 +65,13 @@ impl Delivery {
     }
 
     /// Commits something that began at `began`.
-    pub fn submit(&mut self, subject: Subject, began: Uptime) {
+    pub fn submit(&mut self, mut subject: Subject, began: Uptime) {
         let id = subject.id();
+        if let Subject::Walk(walk) = &mut subject
+            && let Some(signature) = walk.signature.take()
+        {
+            self.signatures.hold(id, began, signature);
+        }
         let record = Record { subject, unit: self.unit.clone(), stamp: self.calendar.stamp(began) };
         self.outbox.push(Entry { id, payload: record.encode() });
         self.top_up();
@@ -88,6 +98,7 @@ impl Delivery {
         if !ids.is_empty() {
             self.sent -= self.window[..self.sent].iter().filter(is_receipted).count();
             self.window.retain(|entry| !ids.contains(&entry.id));
+            self.signatures.forget(&ids);
             let now = self.calendar.trusted_now().or(receipt.time);
             self.outbox.mark_receipted(&ids, now.unwrap_or_else(|| self.calendar.best_now()));
             self.backoff.reset();
@@ -116,10 +127,12 @@ impl Delivery {
         }
         let unsent = self.window[self.sent..].to_vec();
         self.sent = self.window.len();
-        unsent
-            .into_iter()
-            .map(|entry| self.dated(&entry.payload).unwrap_or(entry.payload))
-            .collect()
+        let ready = |Entry { id, payload }| {
+            let payload = self.dated(&payload).unwrap_or(payload);
+            let signature = self.signatures.of(id);
+            signature.and_then(|it| payload::with_signature(&payload, it)).unwrap_or(payload)
+        };
+        unsent.into_iter().map(ready).collect()
     }
 
     pub fn is_done(&self) -> bool {
@@ -128,6 +141,7 @@ impl Delivery {
 
     /// Upkeep, for every half minute or so.
     pub fn tidy(&mut self) {
+        self.signatures.expire(self.now());
         self.calendar.consult_time_server();
         self.save_boot_start();
         let until = self.calendar.trusted_now().and_then(|now| now.checked_sub(self.keep).ok());

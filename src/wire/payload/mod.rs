@@ -5,6 +5,7 @@
 
 mod evgs;
 mod pattern;
+mod signature;
 mod timed;
 mod walk;
 
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use self::signature::{with_signature, without_signature};
 use self::timed::Test;
 use self::walk::Walk;
 use super::UnitName;

@@ -139,6 +139,7 @@ impl Walk {
             walker: self.walker.map(|(cm, bed)| Walker { height_m: from_whole(cm, 2), bed }),
             pattern: self.pattern.and_then(PackedVerdict::unpack),
             evgs: self.evgs.map(|form| form.unpack(time_s)).transpose()?.unwrap_or_default(),
+            signature: None,
             angles_deg: None,
         })
     }

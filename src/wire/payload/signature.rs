@@ -1,0 +1,35 @@
+//! A signature joins a payload only for the journey: neither end stores the two together.
+//!
+//! Its key is the same in every version, so that any hub can take it out of any payload.
+
+use std::borrow::Cow;
+
+use ciborium::Value;
+
+use super::{read, write};
+use crate::assessment::GaitSignature;
+
+const KEY: &str = "signature";
+/// The key in CBOR, and the start of a string of up to 255 bytes.
+const MARK: &[u8] = b"\x69signature\x58";
+
+fn entries(payload: &[u8]) -> Option<Vec<(Value, Value)>> {
+    read::<Value>(payload).ok()?.into_map().ok()
+}
+
+pub fn with_signature(payload: &[u8], signature: &GaitSignature) -> Option<Vec<u8>> {
+    let mut entries = entries(payload)?;
+    entries.push((KEY.into(), signature.to_bytes().into()));
+    Some(write(entries))
+}
+
+/// A payload that is too damaged to take apart is cut off where its signature begins.
+pub fn without_signature(payload: &[u8]) -> (Cow<'_, [u8]>, Option<GaitSignature>) {
+    let Some(start) = payload.windows(MARK.len()).position(|bytes| bytes == MARK) else {
+        return (payload.into(), None);
+    };
+    let Some(mut entries) = entries(payload) else { return (payload[..start].into(), None) };
+    let taken = entries.extract_if(.., |(key, _)| key.as_text() == Some(KEY)).last();
+    let signature = taken.and_then(|(_, value)| GaitSignature::from_bytes(value.as_bytes()?));
+    (write(entries).into(), signature)
+}
