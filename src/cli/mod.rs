@@ -5,7 +5,6 @@
 mod analyze;
 mod bench;
 mod calibrate;
-mod command;
 mod dataset;
 mod decode;
 mod demo;

@@ -124,6 +124,17 @@ pub struct Hub {
     pub idle_minutes: u32,
     /// Takes gait signatures. Without it they are dropped as they arrive, and those kept are erased.
     pub signatures: bool,
+    /// For HTTPS.
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    /// The header in which a proxy names whoever it has signed in.
+    pub proxy_user_header: Option<Name>,
+    /// What that proxy sends as `Gaitd-Proxy-Secret`, which nobody who goes around it knows.
+    pub proxy_secret: Option<Secret>,
+    /// The URI by which FHIR knows the hospital's patient numbers.
+    pub patient_number_system: Option<String>,
+    /// The folder of `gaitd hub keys`.
+    pub keys: PathBuf,
 }
 
 impl Default for Hub {
@@ -136,6 +147,12 @@ impl Default for Hub {
             time_zone: None,
             idle_minutes: 15,
             signatures: false,
+            cert_file: None,
+            key_file: None,
+            proxy_user_header: None,
+            proxy_secret: None,
+            patient_number_system: None,
+            keys: "keys".into(),
         }
     }
 }
@@ -197,7 +214,8 @@ impl Config {
         let optional = [password_file, ca_file, cert_file, key_file, &mut self.camera.file];
         let optional =
             optional.into_iter().chain([&mut self.models.dir, &mut self.models.onnxruntime]);
-        let states = [&mut self.unit.state, &mut self.hub.state];
+        let optional = optional.chain([&mut self.hub.cert_file, &mut self.hub.key_file]);
+        let states = [&mut self.unit.state, &mut self.hub.state, &mut self.hub.keys];
         for path in optional.flatten().chain(states) {
             *path = dir.join(&path);
         }

@@ -47,6 +47,40 @@ impl Role {
     }
 }
 
+/// In lower case. It may be an e-mail address, which is what some proxies know a person by.
+#[derive(Clone, Debug)]
+pub struct AccountName(String);
+
+impl AccountName {
+    pub const MAX_LEN: usize = 128;
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::str::FromStr for AccountName {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let name = name.trim().to_ascii_lowercase();
+        let is_valid = name.len() <= Self::MAX_LEN
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@'".contains(c));
+        is_valid.then_some(Self(name)).ok_or(
+            "an account's name has letters (a-z), digits and - _ . @ ', and no space, as in j.okafor",
+        )
+    }
+}
+
+pub struct Account {
+    pub name: String,
+    pub role: Role,
+    pub has_password: bool,
+    pub has_token: bool,
+    pub is_invited: bool,
+}
+
 /// Whom a key was issued to.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Holder {
@@ -105,6 +139,39 @@ impl Store {
                    ON CONFLICT DO UPDATE SET role = ?2";
         self.connection.execute(sql, (name, role.to_string()))?;
         Ok(())
+    }
+
+    pub fn accounts(&self, now: Timestamp) -> Result<Vec<Account>> {
+        let sql =
+            "SELECT name, role, password_hash NOTNULL, count(*) FILTER (WHERE kind = 'token') > 0,
+                       count(*) FILTER (WHERE kind = 'invitation' AND expires_at > ?) > 0
+                   FROM accounts LEFT JOIN keys USING (name) GROUP BY name";
+        self.rows(sql, [Millis(now)], |row| {
+            let (name, role, has_password, has_token, is_invited): (_, String, _, _, _) =
+                row.try_into()?;
+            Ok(Account { name, role: role.parse()?, has_password, has_token, is_invited })
+        })
+    }
+
+    /// Gives the account that role, and an invitation or a token. Returns the link or the token, and
+    /// what the audit log should say.
+    pub fn grant(
+        &self,
+        kind: KeyKind,
+        AccountName(name): &AccountName,
+        role: Role,
+    ) -> Result<(String, String)> {
+        self.atomically(|| {
+            self.set_role(name, role)?;
+            let key = self.issue(kind, name, Timestamp::now())?;
+            Ok(match kind {
+                KeyKind::Invitation => (
+                    format!("{}/invitation/{key}", self.origin()?),
+                    format!("invited {name} as {role}"),
+                ),
+                _ => (key, format!("gave {name} a {role}'s {}", kind.as_ref())),
+            })
+        })
     }
 
     pub fn role(&self, name: &str) -> Result<Option<Role>> {

@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use super::Shared;
 use super::care::rounds;
 use super::store::Store;
+use super::{enrolment, fleet};
 
 const MINUTE: Duration = Duration::from_mins(1);
 
@@ -25,7 +26,13 @@ const AFTER_RECORDS: &[Chore] = &[("review patients", rounds::review_some)];
 
 /// Also at the start.
 const EVERY_MINUTE: &[Chore] = &[
+    ("list the enrolled units", |store, hub, now| {
+        enrolment::expect_units(&hub.settings.keys, store, now)
+    }),
+    ("look for quiet units", fleet::alert_of_quiet_units),
+    ("forget retired units", fleet::forget_retired_units),
     ("review patients", rounds::review_all),
+    ("delete unclaimed walks", |store, _, now| store.delete_unclaimed(now)),
     // Last, so that it covers what the others have deleted.
     ("clear deleted data from the disk", |store, _, _| store.scrub()),
 ];

@@ -1,48 +1,142 @@
-//! Records as FHIR R4 Observations.
+//! What clinicians have confirmed, as FHIR R4 Observations.
 //!
-//! They are `preliminary` and have no `subject`: nobody has confirmed whose walk it was.
+//! A pattern is stated only once it is accepted, and EVGS scores only from a signed form. Whatever
+//! has been taken back is `entered-in-error`, with neither patient nor values.
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
-use crate::assessment::{Assessment, Measure, Outcome, TestKind, TimedTest};
+use super::care::{ASPECTS, Conditions};
+use super::store::{Confirmed, Decision, Matter, SignedForm};
+use crate::assessment::evgs::Item;
+use crate::assessment::{Assessment, Measure, Outcome, Side, TestKind, TimedTest, Verdict};
 use crate::wire::{Record, Subject};
 
 /// For what has no confirmed code in SNOMED CT or LOINC. Its codes are the keys of our JSON.
 const OWN_SYSTEM: &str = "urn:gaitd:measure";
 
-/// An entry of a Bundle.
-pub fn entry(record: &Record) -> Value {
-    json!({"fullUrl": record.subject.id().urn(), "resource": observation(record)})
+pub struct Fhir {
+    pub origin: String,
+    /// The system of the hospital's patient numbers.
+    pub patient_system: Option<String>,
 }
 
-fn observation(Record { subject, unit, stamp }: &Record) -> Value {
-    let mut observation = json!({
-        "resourceType": "Observation",
-        "id": subject.id(),
-        "status": "preliminary",
-        "category": [{"coding": [{
-            "system": "http://terminology.hl7.org/CodeSystem/observation-category",
-            "code": "activity",
-        }]}],
-        "device": {"display": unit.to_string()},
-    });
+/// Whether it gives a `final` Observation.
+pub fn stands(decision: &Decision) -> bool {
+    match &decision.matter {
+        Matter::Record(exported, _) => exported.confirmed.is_some(),
+        Matter::VisitForm(form, _) => !scores(form).is_empty(),
+        Matter::Deleted => false,
+    }
+}
+
+impl Fhir {
+    /// An entry of a Bundle.
+    pub fn entry(&self, decision: &Decision) -> Value {
+        let url = format!("{}/fhir/Observation/{}", self.origin, decision.id);
+        merged([json!({"fullUrl": url}), one("resource", self.observation(decision))])
+    }
+
+    pub fn observation(&self, decision: &Decision) -> Value {
+        let head = json!({
+            "resourceType": "Observation",
+            "id": decision.id,
+            "meta": {"lastUpdated": decision.at},
+            "identifier": [{"system": "urn:gaitd:id", "value": decision.id}],
+            "status": if stands(decision) { "final" } else { "entered-in-error" },
+            "category": [{"coding": [{
+                "system": "http://terminology.hl7.org/CodeSystem/observation-category",
+                "code": "activity",
+            }]}],
+            "code": concept("withdrawn", "Withdrawn", None),
+        });
+        match &decision.matter {
+            Matter::Record(exported, form) if let Some(confirmed) = &exported.confirmed => {
+                let findings = findings(&exported.record.subject, confirmed, form.as_ref());
+                merged([head, self.subject(&confirmed.patient), source(&exported.record), findings])
+            }
+            Matter::VisitForm(form, patient) if stands(decision) => {
+                let code = concept("evgs", "Edinburgh Visual Gait Score", None);
+                let findings = json!({"code": code, "effectiveDateTime": form.at});
+                let components = scores(form).into_iter().chain(conditions(form.conditions));
+                merged([
+                    head,
+                    self.subject(patient),
+                    findings,
+                    one("component", components.collect()),
+                ])
+            }
+            _ => head,
+        }
+    }
+
+    fn subject(&self, number: &str) -> Value {
+        let mut identifier = json!({"value": number});
+        if let Some(system) = &self.patient_system {
+            identifier["system"] = json!(system);
+        }
+        json!({"subject": {"type": "Patient", "identifier": identifier}})
+    }
+
+    pub fn capabilities(&self) -> Value {
+        json!({
+            "resourceType": "CapabilityStatement",
+            "status": "active",
+            "date": jiff::Timestamp::now(),
+            "kind": "instance",
+            "software": {"name": "gaitd", "version": env!("CARGO_PKG_VERSION")},
+            "implementation": {"description": "gaitd hub", "url": format!("{}/fhir", self.origin)},
+            "fhirVersion": "4.0.1",
+            "format": ["json"],
+            "rest": [{"mode": "server", "resource": [{
+                "type": "Observation",
+                "interaction": [{"code": "read"}, {"code": "search-type"}],
+                "searchParam": [{
+                    "name": "patient",
+                    "type": "reference",
+                    "documentation": "Only as patient:identifier, with the hospital's number",
+                }],
+            }]}],
+        })
+    }
+}
+
+/// Unlike `json!`, these two move their parts. A later key replaces an earlier one.
+fn merged<const N: usize>(objects: [Value; N]) -> Value {
+    let entries = |object| if let Value::Object(entries) = object { Some(entries) } else { None };
+    Value::Object(objects.into_iter().filter_map(entries).flatten().collect())
+}
+
+fn one(key: &str, value: Value) -> Value {
+    Value::Object([(key.to_owned(), value)].into_iter().collect())
+}
+
+fn source(Record { unit, stamp, .. }: &Record) -> Value {
+    let device = json!({"display": unit.to_string()});
     if stamp.at_uncertain {
         let text = format!("The unit's clock was not set. Its date may be {}.", stamp.at);
-        observation["note"] = json!([{"text": text}]);
+        json!({"device": device, "note": [{"text": text}]})
     } else {
-        observation["effectiveDateTime"] = json!(stamp.at);
+        json!({"device": device, "effectiveDateTime": stamp.at})
     }
-    let findings = match subject {
+}
+
+fn findings(subject: &Subject, confirmed: &Confirmed, form: Option<&SignedForm>) -> Value {
+    let (result, mut components) = match subject {
         Subject::Walk(walk) => {
-            json!({"code": concept("walk", "Walk", None), "component": measures(walk)})
+            let mut components = measures(walk);
+            components.extend(pattern(walk).filter(|_| confirmed.pattern_accepted));
+            components.extend(form.map(scores).unwrap_or_default());
+            (json!({"code": concept("walk", "Walk", None)}), components)
         }
-        Subject::Test(test) => timed_test(test),
+        Subject::Test(test) => {
+            let arms = json!({"code": concept("used_arms", "Used their arms", None), "valueBoolean": true});
+            (timed_test(test), confirmed.used_arms.then_some(arms).into_iter().collect())
+        }
     };
-    for (key, value) in findings.as_object().into_iter().flatten() {
-        observation[key] = value.clone();
-    }
-    observation
+    components.extend(conditions(confirmed.conditions));
+    merged([result, one("component", components.into())])
 }
 
 fn timed_test(TimedTest { test, outcome, .. }: &TimedTest) -> Value {
@@ -51,7 +145,7 @@ fn timed_test(TimedTest { test, outcome, .. }: &TimedTest) -> Value {
     match outcome {
         Outcome::Timed(timing) => {
             let (start, stop) = (timing.started_by.label(), timing.stopped_by.label());
-            let method = json!({"text": format!("Timed by camera, from {start} to {stop}")});
+            let method = json!({"text": format!("Timed from {start} to {stop}")});
             json!({"code": code, "valueQuantity": quantity(timing.duration_s, "s"), "method": method})
         }
         Outcome::NotTimed { not_timed } => absent(code, not_timed),
@@ -73,17 +167,39 @@ fn measures(walk: &Assessment) -> Vec<Value> {
         concept(measure.name(), measure.label(), standard)
     };
     let measured = walk.measures.iter().map(|(&measure, &value)| {
-        json!({"code": code(measure), "valueQuantity": quantity(value, measure.unit())})
+        merged([one("code", code(measure)), one("valueQuantity", quantity(value, measure.unit()))])
     });
     let withheld = walk.withheld.iter().map(|(&measure, reason)| absent(code(measure), reason));
     measured.chain(withheld).collect()
 }
 
+fn pattern(walk: &Assessment) -> Option<Value> {
+    let Some(Verdict::Named(pattern)) = &walk.pattern else { return None };
+    let value = concept(&format!("pattern_{}", pattern.label), &pattern.to_string(), None);
+    Some(json!({"code": concept("pattern", "Gait pattern", None), "valueCodeableConcept": value}))
+}
+
+fn scores(form: &SignedForm) -> Vec<Value> {
+    let items = Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |item| (side, item)));
+    let scores = items.filter_map(|(side, item)| {
+        let score = form.scores.get(side, item)?;
+        let label = format!("EVGS, {side}: {}", item.rule().label);
+        let code = concept(&format!("evgs_{side}_{item}"), &label, None);
+        Some(json!({"code": code, "valueInteger": score}))
+    });
+    scores.collect()
+}
+
+fn conditions(conditions: Conditions) -> impl Iterator<Item = Value> {
+    ASPECTS.iter().zip(conditions.choices()).map(|(aspect, choice)| {
+        json!({"code": concept(aspect.key, aspect.label, None), "valueString": choice})
+    })
+}
+
 fn concept(name: &str, label: &str, standard: Option<(&str, &str)>) -> Value {
     let codes = standard.into_iter().chain([(OWN_SYSTEM, name)]);
-    let coding: Vec<_> =
-        codes.map(|(system, code)| json!({"system": system, "code": code})).collect();
-    json!({"coding": coding, "text": label})
+    let coding = codes.map(|(system, code)| json!({"system": system, "code": code}));
+    merged([one("coding", coding.collect()), json!({"text": label})])
 }
 
 fn quantity(value: f64, unit: &str) -> Value {
@@ -100,10 +216,8 @@ fn ucum(unit: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use strum::IntoEnumIterator;
-
     use super::*;
-    use crate::wire::samples::record;
+    use crate::wire::samples::{record, walk};
 
     #[test]
     fn every_unit_has_a_ucum_code() {
@@ -117,17 +231,14 @@ mod tests {
     fn neither_a_withheld_value_nor_a_guessed_date_is_stated() {
         let mut record = record(1);
         record.stamp.at_uncertain = true;
+        assert_eq!(source(&record).get("effectiveDateTime"), None);
 
-        let observation = observation(&record);
+        let components = measures(&walk(1, 12));
 
-        let components = observation["component"].as_array().unwrap();
         let coded = components.iter().find(|it| it["code"]["coding"][0]["code"] == "724237005");
         assert!(coded.unwrap().to_string().contains("steady_speed_m_s"));
         let speed = components.last().unwrap();
         assert_eq!(speed["dataAbsentReason"]["text"], "the camera has moved");
-        assert_eq!(
-            (speed.get("valueQuantity"), observation.get("effectiveDateTime")),
-            (None, None)
-        );
+        assert_eq!(speed.get("valueQuantity"), None);
     }
 }

@@ -4,25 +4,34 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use tracing::{error, info, warn};
+use uuid::Uuid;
 
 use super::Shared;
 use super::chores::Nudge;
 use super::store::{Batch, Store};
 use crate::clock::{self, Clock, System};
-use crate::wire::{self, Health, LinkEvent, Message, Receipt, Topic, UnitName};
+use crate::wire::{self, Action, Health, LinkEvent, Message, Receipt, Reply, Topic, UnitName};
 
 /// Whatever arrives during one commit goes into the next, up to this many messages.
-const MAX_BATCH: usize = 2048;
+const MAX_BATCH: usize = 512;
+/// Between commits, so that a page that has something to write gets its turn.
+const PAUSE: Duration = Duration::from_millis(2);
+/// Begins the id of the command that fetches records again after a restore.
+const RESEND_ID: &str = "restored-";
+/// A unit follows each reply with a health message, so asking at each would never end.
+const ASK_AGAIN_AFTER: Duration = Duration::from_secs(20);
 
 /// What keeps walks from arriving just now, with the remedy.
 #[derive(Clone, Debug, Default)]
 pub struct Trouble {
     pub broker: Option<String>,
     pub store: Option<String>,
+    pub connected_at: Option<Instant>,
 }
 
 /// `None` asks the thread to stop.
@@ -52,7 +61,7 @@ impl Ingest {
         if readmitted > 0 {
             info!("stored {readmitted} records that an earlier release had set aside");
         }
-        let worker = Worker { store, hub, chores };
+        let worker = Worker { store, hub, chores, asked: HashMap::new() };
         Ok(Self { events, thread: Some(std::thread::spawn(|| worker.run(inbox))) })
     }
 }
@@ -68,30 +77,37 @@ struct Worker {
     store: Store,
     hub: Arc<Shared>,
     chores: Nudge,
+    /// When each unit was last asked for the records that a restore has lost.
+    asked: HashMap<UnitName, Instant>,
 }
 
 impl Worker {
-    fn run(self, inbox: Receiver<Event>) {
+    fn run(mut self, inbox: Receiver<Event>) {
         let mut is_stopping = false;
         while !is_stopping && let Ok(first) = inbox.recv() {
             let mut messages = Vec::new();
             for event in [first].into_iter().chain(inbox.try_iter()).take(MAX_BATCH) {
                 match event {
                     Some(LinkEvent::Message(message)) => messages.push(message),
-                    Some(LinkEvent::Up) => self.hub.trouble.lock().unwrap().broker = None,
-                    Some(LinkEvent::Down(why)) => {
-                        self.hub.trouble.lock().unwrap().broker = Some(why)
-                    }
+                    Some(LinkEvent::Up) => self.note_broker(None),
+                    Some(LinkEvent::Down(why)) => self.note_broker(Some(why)),
                     None => is_stopping = true,
                 }
             }
             if !messages.is_empty() {
                 let outcome = self.store_and_receipt(&messages);
                 self.note(outcome);
+                std::thread::sleep(PAUSE);
             }
         }
         // Lets the link's thread go, should it be waiting for room.
         drop(inbox);
+    }
+
+    fn note_broker(&self, failure: Option<String>) {
+        let mut trouble = self.hub.trouble.lock().unwrap();
+        trouble.connected_at = failure.is_none().then(Instant::now);
+        trouble.broker = failure;
     }
 
     fn note(&self, outcome: Result<()>) {
@@ -110,65 +126,99 @@ impl Worker {
         }
     }
 
-    fn store_and_receipt(&self, messages: &[Message]) -> Result<()> {
-        let batch = self.store.batch(System.wall())?;
-        let mut receipts = HashMap::new();
+    fn store_and_receipt(&mut self, messages: &[Message]) -> Result<()> {
+        let now = System.wall();
+        let batch = self.store.batch(now)?;
+        let mut receipts = HashMap::<UnitName, Receipt>::new();
         for message in messages {
             match Topic::parse(&message.topic) {
+                // This is how a retained message is cleared.
+                Some(_) if message.payload.is_empty() => {}
                 Some((unit, topic)) => {
-                    take(&batch, &unit, topic, message, receipts.entry(unit.clone()).or_default())?;
+                    self.take(&batch, &unit, topic, message, now, &mut receipts)?
                 }
                 None => warn!("ignored a message on {:?}, which names no unit", message.topic),
             }
         }
         batch.commit()?;
-        if receipts.values().any(|receipt: &Receipt| !receipt.ids.is_empty()) {
-            self.chores.records_arrived();
-        }
 
         let time = Some(System.wall()).filter(|&now| clock::is_plausible(now));
         for (unit, receipt) in receipts {
-            if receipt != Receipt::default() {
-                self.hub.post.publish(Topic::Receipt, &unit, &Receipt { time, ..receipt });
+            let (has_records, is_answer) = (!receipt.ids.is_empty(), receipt.answers.is_some());
+            self.hub.post.publish(Topic::Receipt, &unit, &Receipt { time, ..receipt });
+            if has_records {
+                self.chores.records_arrived();
+            }
+            // After the answer, which sets the clock by which the unit judges a command.
+            if is_answer && self.store.owes_records(&unit)? {
+                self.ask_for_records(unit);
             }
         }
         Ok(())
     }
+
+    /// Adds one message to the batch, and its answer to the unit's receipt.
+    fn take(
+        &self,
+        batch: &Batch,
+        unit: &UnitName,
+        topic: Topic,
+        Message { payload, retained, .. }: &Message,
+        now: Timestamp,
+        receipts: &mut HashMap<UnitName, Receipt>,
+    ) -> Result<()> {
+        let mut answer =
+            |add: &dyn Fn(&mut Receipt)| add(receipts.entry(unit.clone()).or_default());
+        match topic {
+            Topic::Assessment => {
+                if let Some(id) = batch.assessment(unit, payload)? {
+                    answer(&|receipt| receipt.ids.push(id));
+                }
+            }
+            Topic::Status => {
+                let online = payload == wire::ONLINE.as_bytes();
+                self.store.take_status(unit, online, now)?;
+                if online && *retained {
+                    answer(&|receipt| receipt.greeting = true);
+                }
+            }
+            Topic::Info => {
+                if let Some(info) = parse(unit, topic, payload) {
+                    self.store.take_info(unit, &info, now)?;
+                }
+            }
+            Topic::Health => {
+                if let Some(health) = parse::<Health>(unit, topic, payload) {
+                    self.store.take_health(unit, &health, now)?;
+                    answer(&|receipt| receipt.answers = Some(health.sent));
+                }
+            }
+            Topic::Reply => {
+                if let Some(Reply { id: Some(id), ok: true, message, .. }) =
+                    parse(unit, topic, payload)
+                    && id.starts_with(RESEND_ID)
+                {
+                    self.store.mark_resent(unit, &message, now)?;
+                }
+            }
+            Topic::Ping => answer(&|_| {}),
+            Topic::Receipt | Topic::Command | Topic::Alert => {}
+        }
+        Ok(())
+    }
+
+    fn ask_for_records(&mut self, unit: UnitName) {
+        if self.asked.get(&unit).is_none_or(|at| at.elapsed() > ASK_AGAIN_AFTER) {
+            self.hub.post.send(&unit, format!("{RESEND_ID}{}", Uuid::new_v4()), Action::Resend {});
+            self.asked.insert(unit, Instant::now());
+        }
+    }
 }
 
-/// Adds one message to the batch, and its answer to the unit's receipt.
-fn take(
-    batch: &Batch,
-    unit: &UnitName,
-    topic: Topic,
-    Message { payload, retained, .. }: &Message,
-    receipt: &mut Receipt,
-) -> Result<()> {
-    let ignore = |error: serde_json::Error| {
+fn parse<T: serde::de::DeserializeOwned>(unit: &UnitName, topic: Topic, json: &[u8]) -> Option<T> {
+    let ignore = |error: &serde_json::Error| {
         let (line, column) = (error.line(), error.column());
         warn!("ignored {topic} from {unit}: bad JSON at line {line}, column {column}");
     };
-    match topic {
-        // This is how a retained message is cleared.
-        _ if payload.is_empty() => {}
-        Topic::Assessment => receipt.ids.extend(batch.assessment(unit, payload)?),
-        Topic::Status => {
-            let online = payload == wire::ONLINE.as_bytes();
-            batch.status(unit, online)?;
-            receipt.greeting |= online && *retained;
-        }
-        Topic::Info => match serde_json::from_slice(payload) {
-            Ok(info) => batch.info(unit, &info)?,
-            Err(error) => ignore(error),
-        },
-        Topic::Health => match serde_json::from_slice::<Health>(payload) {
-            Ok(health) => {
-                batch.health(unit, &health)?;
-                receipt.answers = Some(health.sent);
-            }
-            Err(error) => ignore(error),
-        },
-        Topic::Receipt | Topic::Command | Topic::Reply | Topic::Alert => {}
-    }
-    Ok(())
+    serde_json::from_slice(json).inspect_err(ignore).ok()
 }

@@ -7,13 +7,16 @@ pub mod access;
 pub mod audit;
 pub mod care;
 mod chores;
+pub mod enrolment;
 pub mod export;
 mod fhir;
+mod fleet;
 mod ingest;
 pub mod post;
 pub mod store;
 mod web;
 
+use std::fs::File;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
 
@@ -25,8 +28,8 @@ use self::ingest::{Ingest, Trouble};
 use self::post::Post;
 use self::store::Store;
 pub use self::web::addresses;
-use crate::config;
 use crate::wire::Endpoint;
+use crate::{config, db};
 
 /// Whose walks a hub holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +57,7 @@ pub struct Hub {
     web: Option<tokio::runtime::Runtime>,
     _ingest: Ingest,
     _chores: Chores,
+    _lock: File,
 }
 
 impl Hub {
@@ -61,7 +65,9 @@ impl Hub {
         let listen = settings.listen;
         let listener = TcpListener::bind(listen)
             .with_context(|| format!("cannot listen on {listen} (choose another with --listen)"))?;
-        let origin = settings.url.clone().unwrap_or(origin_of(listener.local_addr()?));
+        let origin = settings.url.clone().unwrap_or(origin_of(listener.local_addr()?, &settings));
+        db::create_state_dir(&settings.state)?;
+        let lock = store::lock(&settings.state)?;
         let store = Store::create(&settings.state)?;
         store.set("origin", &origin)?;
 
@@ -71,7 +77,7 @@ impl Hub {
         let shared = Arc::new(Shared {
             zone: settings.time_zone.clone().unwrap_or_else(TimeZone::system),
             post: Post::open(broker, move |event| drop(events.send(Some(event)))),
-            trouble: Mutex::new(Trouble { broker: connecting, store: None }),
+            trouble: Mutex::new(Trouble { broker: connecting, ..Trouble::default() }),
             settings,
             ward,
             origin,
@@ -79,7 +85,7 @@ impl Hub {
         let (chores, nudge) = Chores::start(shared.clone())?;
         let ingest = Ingest::start(shared.clone(), inbox, nudge)?;
         let web = web::serve(listener, store, shared.clone())?;
-        Ok(Self { shared, web: Some(web), _ingest: ingest, _chores: chores })
+        Ok(Self { shared, web: Some(web), _ingest: ingest, _chores: chores, _lock: lock })
     }
 
     pub fn origin(&self) -> &str {
@@ -96,9 +102,10 @@ impl Drop for Hub {
     }
 }
 
-fn origin_of(address: SocketAddr) -> String {
+fn origin_of(address: SocketAddr, settings: &config::Hub) -> String {
+    let scheme = if settings.cert_file.is_some() { "https" } else { "http" };
     match address.ip().is_unspecified() {
-        true => format!("http://localhost:{}", address.port()),
-        false => format!("http://{address}"),
+        true => format!("{scheme}://localhost:{}", address.port()),
+        false => format!("{scheme}://{address}"),
     }
 }

@@ -25,17 +25,22 @@ pub struct Post {
 }
 
 impl Post {
-    /// Everything but replies goes to `on_event`.
+    /// Everything but the replies that someone waits for goes to `on_event`.
     pub(super) fn open(broker: Endpoint, on_event: impl Fn(LinkEvent) + Send + 'static) -> Self {
-        let topics = [Topic::Assessment, Topic::Health, Topic::Info, Topic::Status, Topic::Reply];
+        let topics = [
+            Topic::Assessment,
+            Topic::Health,
+            Topic::Info,
+            Topic::Status,
+            Topic::Reply,
+            Topic::Ping,
+        ];
         let subscriptions = topics.map(Topic::of_every_unit).into();
         let session = Session { role: "hub", subscriptions, status_topic: None };
         let waiting = Arc::<Waiting>::default();
         let askers = waiting.clone();
         let link = Link::open(broker, session, move |event| match event {
-            LinkEvent::Message(message) if message.topic.ends_with("/reply") => {
-                hand_over(&message, &askers);
-            }
+            LinkEvent::Message(message) if hand_over(&message, &askers).is_some() => {}
             event => on_event(event),
         });
         Self { link, waiting }
@@ -44,6 +49,17 @@ impl Post {
     /// As JSON. It is lost if the broker is away.
     pub fn publish(&self, topic: Topic, unit: &UnitName, message: &impl Serialize) {
         self.link.publish(topic.of(unit), wire::to_json(message));
+    }
+
+    /// Removes the message that the broker has retained.
+    pub fn clear(&self, topic: Topic, unit: &UnitName) {
+        self.link.publish_retained(topic.of(unit), []);
+    }
+
+    /// Waits for no reply.
+    pub fn send(&self, unit: &UnitName, id: String, action: Action) {
+        let expires_at = System.wall() + PATIENCE;
+        self.publish(Topic::Command, unit, &Command { id, expires_at, action });
     }
 
     /// The reply of a unit that has carried the command out, or else a sentence that says why not.
@@ -55,8 +71,7 @@ impl Post {
             waiting.retain(|_, asker| !asker.is_closed());
             waiting.insert((unit.clone(), id.clone()), sender);
         }
-        let expires_at = System.wall() + PATIENCE;
-        self.publish(Topic::Command, unit, &Command { id, expires_at, action });
+        self.send(unit, id, action);
         match tokio::time::timeout(PATIENCE, reply).await {
             Ok(Ok(reply)) if reply.ok => Ok(reply),
             Ok(Ok(reply)) => Err(format!("{unit} refused: {}", reply.message)),
@@ -65,12 +80,9 @@ impl Post {
     }
 }
 
-fn hand_over(message: &Message, waiting: &Waiting) {
-    if let Some((unit, _)) = Topic::parse(&message.topic)
-        && let Ok(reply) = serde_json::from_slice::<Reply>(&message.payload)
-        && let Some(id) = reply.id.clone()
-        && let Some(asker) = waiting.lock().unwrap().remove(&(unit, id))
-    {
-        let _ = asker.send(reply);
-    }
+/// `None` unless the message is a reply that someone waits for.
+fn hand_over(message: &Message, waiting: &Waiting) -> Option<()> {
+    let (unit, Topic::Reply) = Topic::parse(&message.topic)? else { return None };
+    let reply: Reply = serde_json::from_slice(&message.payload).ok()?;
+    waiting.lock().unwrap().remove(&(unit, reply.id.clone()?))?.send(reply).ok()
 }

@@ -10,7 +10,7 @@ pub mod overlay;
 mod pattern;
 mod pen;
 pub mod spreadsheet;
-mod svg;
+pub mod svg;
 mod timed;
 
 use std::collections::BTreeMap;

@@ -173,7 +173,7 @@ impl Running {
         self.link.publish_retained(Topic::Status.of(unit), wire::ONLINE);
         if *home_assistant {
             let discovery = wire::to_json(&home_assistant::discovery(unit, info));
-            self.link.publish_retained(home_assistant::topic(unit), discovery);
+            self.link.publish_retained(wire::home_assistant_topic(unit), discovery);
         }
         delivery.start_over();
         (self.hub, self.told) = (HubLink::Answering, None);

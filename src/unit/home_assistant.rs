@@ -2,20 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::wire::{Info, Topic, UnitName};
-
-/// Its ids allow no dot, so one becomes `_d`; `_` is escaped too, to keep different names apart.
-fn device_id(unit: &UnitName) -> String {
-    let name = unit.to_string().replace('_', "__").replace('.', "_d").replace('/', "_-");
-    format!("gaitd-{name}")
-}
-
-pub fn topic(unit: &UnitName) -> String {
-    format!("homeassistant/device/{}/config", device_id(unit))
-}
+use crate::wire::{Info, Topic, UnitName, home_assistant_id};
 
 pub fn discovery(unit: &UnitName, info: &Info) -> Value {
-    let id = device_id(unit);
+    let id = home_assistant_id(unit);
     let number = |name, unit| json!({"platform": "sensor", "name": name, "unit_of_measurement": unit, "state_class": "measurement"});
     let problem =
         |name| json!({"platform": "binary_sensor", "name": name, "device_class": "problem"});

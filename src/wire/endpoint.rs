@@ -2,20 +2,18 @@
 
 use std::fmt;
 use std::io::ErrorKind;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rumqttc::{
     Client, ConnectReturnCode, Connection, ConnectionError, MqttOptions, NetworkOptions,
     StateError, TlsConfiguration, TlsError, Transport,
 };
 use rustls::client::WebPkiServerVerifier;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{CertificateError, ClientConfig, RootCertStore};
 
+use super::pem::{self, certificates};
 use super::verifier::SlowClockVerifier;
 use crate::config::{self, BrokerUrl, Secret};
 
@@ -183,8 +181,7 @@ fn tls_config(broker: &config::Broker) -> Result<ClientConfig> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates("ca_file", ca_file)?);
     ensure!(!roots.is_empty(), "`ca_file` {} is damaged; copy it again", ca_file.display());
-    #[expect(deprecated, reason = "only for its lack of post-quantum key exchange")]
-    let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let crypto = pem::cryptography();
     let usual =
         WebPkiServerVerifier::builder_with_provider(roots.into(), crypto.clone()).build()?;
     let builder = ClientConfig::builder_with_provider(crypto)
@@ -194,32 +191,11 @@ fn tls_config(broker: &config::Broker) -> Result<ClientConfig> {
     match (&broker.cert_file, &broker.key_file) {
         (None, None) => Ok(builder.with_no_client_auth()),
         (Some(cert_file), Some(key_file)) => {
-            // The parser's own messages may quote the key.
-            let key =
-                PrivateKeyDer::from_pem_slice(&read("key_file", key_file)?).map_err(|_| {
-                    anyhow!(
-                        "`key_file` {} must be a PEM key with no passphrase",
-                        key_file.display()
-                    )
-                })?;
+            let key = pem::private_key(key_file)?;
             builder.with_client_auth_cert(certificates("cert_file", cert_file)?, key).context(
                 "`cert_file` and `key_file` must be an X.509 version 3 certificate and its own key",
             )
         }
         _ => bail!("set both `cert_file` and `key_file` under [broker], or neither"),
     }
-}
-
-fn read(key: &str, path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).with_context(|| format!("cannot read `{key}` {}", path.display()))
-}
-
-fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_slice_iter(&read(key, path)?)
-        .collect::<Result<Vec<_>, _>>()
-        .ok()
-        .filter(|certificates| !certificates.is_empty())
-        .with_context(|| {
-            format!("`{key}` {} must be PEM text, with BEGIN CERTIFICATE in it", path.display())
-        })
 }

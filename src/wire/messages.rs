@@ -85,6 +85,14 @@ pub struct Sight {
     pub dropped_frames: u64,
 }
 
+impl Sight {
+    /// The camera's state, unless that is one that a sound camera has.
+    pub fn fault(&self) -> Option<&str> {
+        let sound = ["", "starting", "live", "private", "asleep"];
+        Some(self.camera.as_str()).filter(|state| !sound.contains(state))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {

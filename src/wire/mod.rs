@@ -6,6 +6,7 @@ mod endpoint;
 mod link;
 mod messages;
 pub mod payload;
+pub mod pem;
 mod topic;
 mod verifier;
 
@@ -13,7 +14,7 @@ pub use self::endpoint::Endpoint;
 pub use self::link::{Backoff, Link, LinkEvent, Message, Session};
 pub use self::messages::*;
 pub use self::payload::{Header, Record, Stamp, Subject};
-pub use self::topic::{Topic, UnitName};
+pub use self::topic::{Topic, UnitName, home_assistant_id, home_assistant_topic};
 
 #[cfg(test)]
 pub(crate) mod samples;

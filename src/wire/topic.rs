@@ -42,11 +42,16 @@ pub enum Topic {
     Command,
     Reply,
     Alert,
+    Ping,
 }
 
 impl Topic {
     pub fn of(self, unit: &UnitName) -> String {
         format!("{PREFIX}{unit}/{self}")
+    }
+
+    pub fn of_site(self, site: &Name) -> String {
+        format!("{PREFIX}{site}/+/{self}")
     }
 
     pub fn of_every_unit(self) -> String {
@@ -57,6 +62,17 @@ impl Topic {
         let (unit, topic) = path.strip_prefix(PREFIX)?.rsplit_once('/')?;
         Some((unit.parse().ok()?, topic.parse().ok()?))
     }
+}
+
+/// Its ids allow no dot, so one becomes `_d`; `_` is escaped too, to keep different names apart.
+pub fn home_assistant_id(unit: &UnitName) -> String {
+    let name = unit.to_string().replace('_', "__").replace('.', "_d").replace('/', "_-");
+    format!("gaitd-{name}")
+}
+
+/// Where a unit announces its sensors.
+pub fn home_assistant_topic(unit: &UnitName) -> String {
+    format!("homeassistant/device/{}/config", home_assistant_id(unit))
 }
 
 #[cfg(test)]

@@ -1,15 +1,19 @@
 //! From a unit's outbox to the hub's pages, through the binary and a real Mosquitto.
 
+mod access;
+mod backup;
 mod clips;
+mod enrolment;
 mod faults;
 mod hub;
-mod pages;
 mod rig;
 #[path = "../../src/wire/samples.rs"]
 mod samples;
 mod scenes;
 #[path = "../support/mod.rs"]
 mod support;
+mod systems;
+mod technician;
 mod tls;
 mod unit;
 

@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use gaitd::clock::{Clock, System};
 use gaitd::config::{Broker, Config};
+use gaitd::hub::access::{KeyKind, Role};
+use gaitd::hub::store::Store;
 use gaitd::unit::delivery::Delivery;
 use gaitd::wire::{Endpoint, Link, LinkEvent, Message, Session};
 use serde_json::Value;
@@ -17,7 +19,7 @@ use crate::clips::Clip;
 use crate::samples::record;
 use crate::support::mosquitto::Mosquitto;
 use crate::support::process::{Process, gaitd, output_of};
-use crate::support::{free_port, wait_for, wait_until};
+use crate::support::{free_port, http, wait_for, wait_until};
 
 /// The name in `samples`.
 pub const UNIT: &str = "ward-3/corridor";
@@ -66,6 +68,17 @@ impl Hub {
         output_of(&mut self.task(words)).trim_end().into()
     }
 
+    pub fn store(&self) -> Store {
+        Store::open(self.state.path()).unwrap()
+    }
+
+    /// Signs someone in, without the time that a password takes.
+    pub fn cookie(&self, name: &str, role: Role) -> String {
+        let store = self.store();
+        store.set_role(name, role).unwrap();
+        format!("gaitd={}", store.issue(KeyKind::SignIn, name, System.wall()).unwrap())
+    }
+
     pub fn export(&self) -> Vec<Value> {
         self.ask("export").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -76,6 +89,38 @@ impl Hub {
     }
 }
 
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub body: String,
+    headers: ureq::http::HeaderMap,
+}
+
+impl Answer {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(|value| value.to_str().unwrap())
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+}
+
+/// One HTTP request, whose body is a form.
+pub fn ask(method: &str, url: &str, headers: &[(&str, &str)], form: &str) -> Answer {
+    let kind = ("content-type", "application/x-www-form-urlencoded");
+    let request = ureq::http::Request::builder().method(method).uri(url);
+    let request =
+        headers.iter().chain([&kind]).fold(request, |it, &(name, value)| it.header(name, value));
+    let (head, mut body) = http().run(request.body(form).unwrap()).unwrap().into_parts();
+    Answer {
+        status: head.status.into(),
+        body: body.read_to_string().unwrap(),
+        headers: head.headers,
+    }
+}
+
 pub struct Spy {
     pub link: Link,
     heard: Arc<Mutex<Vec<Message>>>,
@@ -83,12 +128,15 @@ pub struct Spy {
 
 impl Spy {
     pub fn start(broker: &Mosquitto) -> Self {
-        let settings = Broker { url: broker.url().parse().unwrap(), ..Broker::default() };
+        Self::with(&Broker { url: broker.url().parse().unwrap(), ..Broker::default() })
+    }
+
+    pub fn with(settings: &Broker) -> Self {
         let session = Session { role: "spy", subscriptions: vec!["#".into()], status_topic: None };
         let heard = Arc::new(Mutex::new(Vec::new()));
         let (keep, (up, is_up)) = (heard.clone(), std::sync::mpsc::channel());
         let link =
-            Link::open(Endpoint::new(&settings).unwrap(), session, move |event| match event {
+            Link::open(Endpoint::new(settings).unwrap(), session, move |event| match event {
                 LinkEvent::Message(message) => keep.lock().unwrap().push(message),
                 LinkEvent::Up => _ = up.send(()),
                 LinkEvent::Down(_) => {}
@@ -100,6 +148,19 @@ impl Spy {
     /// On one of [`UNIT`]'s topics.
     pub fn publish(&self, topic: &str, payload: impl Into<Vec<u8>>) {
         self.link.publish(format!("gait/v1/{UNIT}/{topic}"), payload);
+    }
+
+    /// `DEVICE/TOPIC` of each message that has not been forgotten.
+    pub fn topics(&self) -> Vec<String> {
+        let heard = self.heard.lock().unwrap();
+        let topics = heard.iter().map(|it| it.topic.splitn(4, '/').last().unwrap().into());
+        BTreeSet::from_iter(topics).into_iter().collect()
+    }
+
+    /// Forgets nothing.
+    pub fn wait_for_topic(&self, topic: &str, payload: &str) {
+        let is_it = |it: &Message| it.topic.ends_with(topic) && it.payload == payload.as_bytes();
+        wait_until(topic, || self.heard.lock().unwrap().iter().any(is_it));
     }
 
     /// Waits for a message whose topic ends in `topic` and that is `wanted`, and forgets it and

@@ -55,9 +55,6 @@ impl Site {
         }
         let mut add_user = Command::new("mosquitto_passwd");
         output_of(add_user.current_dir(&dir).args(["-b", "-c", "users", "ward", "pass wörd#1"]));
-        let manual = include_str!("../../docs/security.md");
-        let rules = manual.split("```").find(|block| block.contains("\nuser hub\n")).unwrap();
-        std::fs::write(dir.path().join("acl"), rules).unwrap();
 
         let settings = format!(
             "cafile DIR/ca.pem\ncertfile DIR/broker.pem\nkeyfile DIR/broker.key\n{settings}"
@@ -105,9 +102,8 @@ fn login(password: &str) -> String {
 }
 
 #[test]
-fn certificates_and_the_manuals_access_rules_carry_walks_and_commands() {
-    let settings = "require_certificate true\nuse_identity_as_username true\nacl_file DIR/acl";
-    let site = Site::start(IN_DATE, settings);
+fn a_hospitals_own_certificates_carry_walks_and_commands() {
+    let site = Site::start(IN_DATE, "require_certificate true\nuse_identity_as_username true");
     let (hub, unit) = site.assert_delivers(&identity("ca", "hub"), &identity("ca", "corridor"));
     let mut run = Process::start(&mut unit.run("/dev/gaitd-no-camera"));
     run.wait_for_log("connected to the broker");

@@ -105,6 +105,21 @@ impl Browser {
         errors.map(|entry| entry["message"].to_string()).collect()
     }
 
+    /// Checks that the page fits a desktop and a tablet, with a [`Self::screenshot`] of all of each.
+    #[track_caller]
+    pub fn screenshots(&self, name: &str) {
+        for (device, width) in [("tablet", 768), ("desktop", 1280)] {
+            self.resize(width, 900);
+            let fits = "document.documentElement.scrollWidth <= innerWidth";
+            assert_ne!(self.evaluate(fits), false, "{name} is too wide for a {device}");
+            if std::env::var_os("SCREENSHOTS").is_some() {
+                let whole = "document.documentElement.scrollHeight + outerHeight - innerHeight";
+                self.resize(width, self.evaluate(whole).as_u64().unwrap_or(900) as u32);
+                self.screenshot(&format!("{name}-{device}"));
+            }
+        }
+    }
+
     /// Saves NAME.png if the variable `SCREENSHOTS` names a directory.
     pub fn screenshot(&self, name: &str) {
         let Ok(dir) = std::env::var("SCREENSHOTS") else { return };

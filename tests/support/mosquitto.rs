@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use rustix::process::{Signal, kill_process};
 use tempfile::NamedTempFile;
 
 use super::free_port;
@@ -26,12 +27,23 @@ impl Mosquitto {
 
     /// Not yet started. `settings` are lines of mosquitto.conf for its listener.
     pub fn configured(settings: &str) -> Self {
-        let (port, config) = (free_port(), NamedTempFile::new().unwrap());
+        let broker =
+            Self { port: free_port(), config: NamedTempFile::new().unwrap(), process: None };
+        broker.configure(settings);
+        broker
+    }
+
+    pub fn configure(&self, settings: &str) {
         // Run by root, it would otherwise become a user who cannot read the test's files.
-        let text =
-            format!("user root\nset_tcp_nodelay true\nlistener {port} 127.0.0.1\n{settings}\n");
-        std::fs::write(&config, text).unwrap();
-        Self { port, config, process: None }
+        let head = format!("user root\nset_tcp_nodelay true\nlistener {} 127.0.0.1", self.port);
+        std::fs::write(&self.config, format!("{head}\n{settings}\n")).unwrap();
+    }
+
+    /// As `systemctl reload` does. It works once.
+    pub fn reload(&mut self) {
+        let process = self.process.as_mut().unwrap();
+        kill_process(process.pid(), Signal::HUP).unwrap();
+        process.wait_for_log("Reloading config");
     }
 
     pub fn url(&self) -> String {

@@ -98,7 +98,7 @@ fn examine(config: &Config, models: &ModelArgs, chart: &mut Chart) -> Result<()>
     sight::examine(config, network, chart)?;
     chart.note("clock", machine::clock(&clock::System, config.broker.url.tls))?;
     chart.note("disk", machine::disk(&config.unit))?;
-    network::examine(&config.broker, chart)
+    network::examine(config, chart)
 }
 
 /// Root may open any key and any camera, so its checks would pass where the service fails.

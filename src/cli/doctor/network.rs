@@ -1,6 +1,7 @@
 //! The doctor's checks of the way to the broker.
 
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -12,12 +13,14 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, RootCertStore};
 
 use super::{Chart, Verdict};
-use crate::config;
-use crate::wire::Endpoint;
+use crate::config::{self, Config};
+use crate::wire::{Endpoint, Link, LinkEvent, Session, Topic, UnitName};
 
 const RENEW_WITHIN: SignedDuration = SignedDuration::from_hours(30 * 24);
 
-pub fn examine(broker: &config::Broker, chart: &mut Chart) -> Result<()> {
+const HUB_PATIENCE: Duration = Duration::from_secs(3);
+
+pub fn examine(Config { broker, unit, .. }: &Config, chart: &mut Chart) -> Result<()> {
     let endpoint = match Endpoint::new(broker) {
         Err(error) if broker.url.tls => {
             chart.note("certificates", Err(error))?;
@@ -26,8 +29,34 @@ pub fn examine(broker: &config::Broker, chart: &mut Chart) -> Result<()> {
         endpoint => endpoint,
     };
     chart.note("certificates", certificates(broker))?;
-    let answer = endpoint.and_then(|endpoint| endpoint.probe());
-    chart.note("broker", answer.map(|()| Verdict::Good(format!("{} lets us in", broker.url))))
+    let answer = endpoint.and_then(|endpoint| endpoint.probe().map(|()| endpoint));
+    let endpoint = chart.keep("broker", answer, |_| format!("{} lets us in", broker.url))?;
+    let unit = UnitName { site: unit.site.clone(), device: unit.device.clone() };
+    chart.note("hub", endpoint.map_or_else(|| super::needs("broker"), |it| Ok(hub(it, &unit))))
+}
+
+/// A broker lets in a certificate that is revoked or another unit's, and drops what it sends.
+fn hub(broker: Endpoint, unit: &UnitName) -> Verdict {
+    let session = Session {
+        role: "doctor",
+        subscriptions: vec![Topic::Receipt.of(unit)],
+        status_topic: None,
+    };
+    let (sender, events) = mpsc::channel();
+    let link = Link::open(broker, session, move |event| drop(sender.send(event)));
+    loop {
+        match events.recv_timeout(HUB_PATIENCE) {
+            Ok(LinkEvent::Up) => link.publish(Topic::Ping.of(unit), "?"),
+            Ok(LinkEvent::Message(_)) => return Verdict::Good(format!("it answers {unit}")),
+            Ok(LinkEvent::Down(cause)) => return Verdict::Warning(cause),
+            Err(_) => {
+                return Verdict::Warning(format!(
+                    "no answer. If the hub is running, this certificate is revoked or is not {unit}'s, \
+                     or Mosquitto has not been reloaded since `gaitd hub enrol`"
+                ));
+            }
+        }
+    }
 }
 
 fn certificates(broker: &config::Broker) -> Result<Verdict> {

@@ -3,12 +3,11 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use rusqlite::{OptionalExtension, Params};
+use rusqlite::Params;
 
 use super::{Patient, Signature, State, Stay, Store};
 use crate::db::Millis;
 use crate::hub::care::standing::{AlertKind, Call, Glance, Standing, Watch};
-use crate::wire::Health;
 
 /// A patient's trends and baseline rest on their latest walks, up to this many.
 pub const MOST_WALKS: u32 = 5000;
@@ -109,14 +108,8 @@ impl Store {
 
     pub fn watch(&self, patient: &Patient, now: Timestamp) -> Result<Watch> {
         let Some(Stay { unit, since, .. }) = &patient.stay else { return Ok(Watch::NoBed) };
-        let health: Option<String> = (self.connection)
-            .prepare_cached("SELECT health FROM units WHERE name = ? AND online AND heard_at > ?")?
-            .query_row(
-                (unit.to_string(), Millis(now - SignedDuration::from_secs(super::QUIET_AFTER_S))),
-                |row| row.get(0),
-            )
-            .optional()?;
-        let health = health.and_then(|json| serde_json::from_str::<Health>(&json).ok());
+        let unit = self.unit(unit, now)?;
+        let health = unit.as_ref().and_then(|unit| unit.current_health());
         let is_ready = |camera: &str| matches!(camera, "live" | "asleep");
         let sees = health.is_some_and(|it| is_ready(&it.sight.camera) && !it.sight.camera_moved);
         let can_suggest = sees && patient.details.height_m.is_some();

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Params, Transaction};
+use rusqlite::{OptionalExtension, Transaction};
 use sha2::{Digest, Sha256};
 
 use super::Store;
@@ -10,7 +10,7 @@ use crate::assessment::WalkId;
 use crate::clock::is_plausible;
 use crate::db::Millis;
 use crate::wire::payload::{self, Unreadable};
-use crate::wire::{Health, Info, Record, UnitName};
+use crate::wire::{Record, UnitName};
 
 /// Of payloads without even an id, which no unit of ours sends and none is told were kept.
 const MAX_UNIDENTIFIED: u32 = 1000;
@@ -28,6 +28,7 @@ pub enum Cause {
 
 /// Nothing in it is kept, and nothing may be receipted, until [`Batch::commit`] has returned.
 pub struct Batch<'a> {
+    store: &'a Store,
     transaction: Transaction<'a>,
     now: Timestamp,
 }
@@ -35,7 +36,7 @@ pub struct Batch<'a> {
 impl Store {
     /// Until the batch ends, whatever else is written through this store is part of it.
     pub fn batch(&self, now: Timestamp) -> Result<Batch<'_>> {
-        Ok(Batch { transaction: self.connection.unchecked_transaction()?, now })
+        Ok(Batch { store: self, transaction: self.connection.unchecked_transaction()?, now })
     }
 }
 
@@ -66,16 +67,16 @@ impl Batch<'_> {
             }
         };
         let key = id.map_or_else(|| Sha256::digest(payload).to_vec(), |id| id.as_bytes().into());
-        let is_new = self.run(
+        let is_new = self.store.write(
             "INSERT OR IGNORE INTO set_aside (sender, cause, key, received_at, payload)
              VALUES (?, ?, ?, ?, ?)",
-            (self.unit(sender)?, <&str>::from(cause), key, Millis(self.now), payload),
+            (self.store.add_unit(sender)?, <&str>::from(cause), key, Millis(self.now), payload),
         )?;
         if is_new {
             tracing::warn!("set aside a payload from {sender}: {}", detail.escape_debug());
         }
         if cause == Cause::Unidentified {
-            self.run(
+            self.store.write(
                 "DELETE FROM set_aside WHERE seq IN (SELECT seq FROM set_aside
                  WHERE cause = 'unidentified' ORDER BY seq DESC LIMIT -1 OFFSET ?)",
                 [MAX_UNIDENTIFIED],
@@ -98,50 +99,17 @@ impl Batch<'_> {
             last = seq;
             let Ok(record) = Record::decode(&payload) else { continue };
             if [Some(&record.unit), trusted].contains(&sender.parse().ok().as_ref()) {
-                self.run("DELETE FROM set_aside WHERE seq = ?", [seq])?;
+                self.store.write("DELETE FROM set_aside WHERE seq = ?", [seq])?;
                 self.insert(&record, &payload)?;
                 count += 1;
             } else {
-                self.run(
+                self.store.write(
                     "UPDATE OR REPLACE set_aside SET cause = 'other_unit' WHERE seq = ?",
                     [seq],
                 )?;
             }
         }
         Ok(count)
-    }
-
-    pub fn status(&self, unit: &UnitName, online: bool) -> Result<()> {
-        self.run("UPDATE units SET online = ? WHERE id = ?", (online, self.unit(unit)?))?;
-        Ok(())
-    }
-
-    pub fn info(&self, unit: &UnitName, info: &Info) -> Result<()> {
-        let info = serde_json::to_string(info)?;
-        self.run("UPDATE units SET info = ? WHERE id = ?", (info, self.unit(unit)?))?;
-        Ok(())
-    }
-
-    /// Also dates the records of a boot whose start has become known.
-    pub fn health(&self, unit: &UnitName, health: &Health) -> Result<()> {
-        let (unit, boot) = (self.unit(unit)?, health.sent.boot.into_bytes());
-        self.run(
-            "UPDATE units SET online = 1, heard_at = ?1, health = ?2, boot = ?3,
-                 previous_boot = iif(boot = ?3, previous_boot, boot),
-                 twin_heard_at = iif(previous_boot = ?3, ?1, twin_heard_at)
-             WHERE id = ?4",
-            (Millis(self.now), serde_json::to_string(health)?, boot, unit),
-        )?;
-        if let Some(start) = health.boot_started_at {
-            let params = (unit, boot, Millis(start));
-            self.run("REPLACE INTO boots VALUES (?, ?, ?)", params)?;
-            self.run(
-                "UPDATE records SET at = ?3 + uptime_ms, undated_boot = NULL
-                 WHERE unit = ?1 AND undated_boot = ?2 AND ?3 + uptime_ms <= ?4",
-                (unit, boot, Millis(start), Millis(Timestamp::MAX)),
-            )?;
-        }
-        Ok(())
     }
 
     /// Or had, and erased.
@@ -157,11 +125,11 @@ impl Batch<'_> {
         if self.has(id)? {
             return Ok(());
         }
-        let unit = self.unit(&record.unit)?;
+        let unit = self.store.add_unit(&record.unit)?;
         let date = self.trusted_date(unit, record)?;
         // The unit's own clock is the better guess, unless it is plainly wrong.
         let guess = Some(record.stamp.at).filter(|&at| is_plausible(at) && at <= self.now);
-        self.run(
+        self.store.write(
             "INSERT INTO records (id, unit, kind, at, undated_boot, uptime_ms, received_at, payload)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -177,9 +145,9 @@ impl Batch<'_> {
         )?;
         let seq = self.transaction.last_insert_rowid();
         super::assignments::suggest_by_bed(&self.transaction, (seq, unit), date, record)?;
-        self.run("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
+        self.store.write("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
         // A clone may have delivered it first.
-        self.run(
+        self.store.write(
             "DELETE FROM set_aside WHERE key = ? AND cause = 'other_unit'",
             [id.into_bytes()],
         )?;
@@ -196,21 +164,5 @@ impl Batch<'_> {
             .query_row((unit, stamp.boot.into_bytes()), |row| row.get(0))
             .optional()?;
         Ok(start.and_then(|start| stamp.uptime.date(start.0)))
-    }
-
-    /// The unit's row, made when it is first heard of.
-    fn unit(&self, name: &UnitName) -> Result<i64> {
-        let name = [name.to_string()];
-        let mut query = self.transaction.prepare_cached("SELECT id FROM units WHERE name = ?")?;
-        if let Some(id) = query.query_row(name.clone(), |row| row.get(0)).optional()? {
-            return Ok(id);
-        }
-        self.run("INSERT INTO units (name) VALUES (?)", name)?;
-        Ok(self.transaction.last_insert_rowid())
-    }
-
-    /// Returns whether any row changed.
-    fn run(&self, sql: &str, params: impl Params) -> Result<bool> {
-        Ok(self.transaction.prepare_cached(sql)?.execute(params)? > 0)
     }
 }

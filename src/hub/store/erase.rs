@@ -1,8 +1,16 @@
 //! Deleting for good. SQLite overwrites what is deleted with zeros, but its log keeps old pages.
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rusqlite::Connection;
 
 use super::Store;
+
+/// Set while the log may hold something that was erased.
+const SCRUB_DUE: &str = "scrub_due";
+/// Ingest waits as long as a scrub does, and a backup may read for minutes.
+const SCRUB_PATIENCE: Duration = Duration::from_millis(500);
 
 impl Store {
     /// Deletes these records, and whatever cascades from them. None is ever stored again.
@@ -15,20 +23,25 @@ impl Store {
         ];
         self.atomically(|| {
             for seq in seqs {
-                for sql in steps {
-                    self.connection.prepare_cached(sql)?.execute([seq])?;
-                }
+                steps.iter().try_for_each(|sql| self.write(sql, [seq]).map(drop))?;
             }
-            Ok(())
+            self.set(SCRUB_DUE, &rand::random::<u64>().to_string())
         })
     }
 
-    /// Once this returns, nothing that was deleted before is in the database's files.
-    /// Call it outside any transaction.
+    /// Empties the log after [`Self::erase_records`], outside any transaction. While a backup is
+    /// reading, that is left to a later call.
     pub fn scrub(&self) -> Result<()> {
-        let sql = "PRAGMA wal_checkpoint(TRUNCATE)";
-        let is_busy: bool = self.connection.query_row(sql, [], |row| row.get(0))?;
-        ensure!(!is_busy, "another program is reading the database, so its log cannot be emptied");
+        let Some(erasure) = self.setting(SCRUB_DUE)? else { return Ok(()) };
+        let impatient =
+            Connection::open(self.connection.path().context("the database has no file")?)?;
+        impatient.busy_timeout(SCRUB_PATIENCE)?;
+        let is_busy: bool =
+            impatient.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if !is_busy {
+            // Unless there has been another erasure meanwhile.
+            self.write("DELETE FROM settings WHERE name = ? AND value = ?", [SCRUB_DUE, &erasure])?;
+        }
         Ok(())
     }
 }

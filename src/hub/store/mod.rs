@@ -5,26 +5,36 @@
 
 mod alerts;
 pub(super) mod assignments;
+mod backup;
 mod batch;
+mod decisions;
 mod erase;
+pub mod history;
 mod patients;
+mod reports;
+mod retention;
+mod units;
 mod visits;
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 use rusqlite_migration::M;
 
 pub use self::alerts::{Alert, Listed, MOST_SUGGESTIONS, MOST_WALKS};
 pub use self::assignments::{Assignment, Signature, State};
+pub use self::backup::Restored;
 pub use self::batch::{Batch, Cause};
+pub use self::decisions::{Confirmed, Decision, Exported, Matter};
 pub use self::patients::{Details, Note, Patient, Stay};
+pub use self::retention::Retention;
+pub use self::units::{Presence, Unit};
 pub use self::visits::{Attempt, FormOf, SignedForm, VISITS, Visit};
 use crate::db::{self, Millis};
-use crate::wire::{Health, Info, Record, UnitName};
+use crate::wire::Record;
 
 const FILE: &str = "hub.db";
 /// Dates are milliseconds since 1970, UTC.
@@ -34,12 +44,11 @@ const FIRST_SCHEMA: &str = concat!(
     include_str!("schema/units.sql"),
     include_str!("schema/records.sql"),
     include_str!("schema/patients.sql"),
+    include_str!("schema/decisions.sql"),
 );
 const MIGRATIONS: &[M] = &[M::up(FIRST_SCHEMA)];
 /// How long a write waits for another connection's.
 const LOCK_PATIENCE_MS: i32 = 10_000;
-/// Three health messages have been missed.
-const QUIET_AFTER_S: i64 = 100;
 
 pub struct Store {
     pub(super) connection: Connection,
@@ -51,36 +60,17 @@ pub struct Stored {
     pub record: Record,
 }
 
-pub struct Unit {
-    id: i64,
-    pub name: UnitName,
-    pub presence: Presence,
-    pub heard_at: Option<Timestamp>,
-    pub info: Option<Info>,
-    pub health: Option<Health>,
-    /// Another machine is using the same name.
-    pub has_twin: bool,
-    pub records: i64,
-}
-
-impl Unit {
-    pub fn current_health(&self) -> Option<&Health> {
-        self.health.as_ref().filter(|_| self.presence == Presence::Online)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Presence {
-    Online,
-    /// The broker has not seen it leave, but its health messages have stopped.
-    Quiet,
-    Offline,
-}
-
 pub struct SetAside {
     pub cause: Cause,
     pub sender: String,
     pub count: i64,
+}
+
+/// Held by a running hub, and by a restore.
+pub fn lock(dir: &Path) -> Result<File> {
+    let file = File::open(dir)?;
+    ensure!(file.try_lock().is_ok(), "a hub is running on {}; stop it first", dir.display());
+    Ok(file)
 }
 
 impl Store {
@@ -92,12 +82,17 @@ impl Store {
 
     /// Opens the database of a hub that has run before, and may be running now.
     pub fn open(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE);
-        let exists = path.try_exists().with_context(|| {
-            format!("cannot read {} (run this as the hub's user)", dir.display())
-        })?;
-        ensure!(exists, "{} holds no hub database; give the hub's own --state", dir.display());
-        Self::connect(&path)
+        ensure!(
+            Self::exists(dir)?,
+            "{} holds no hub database; start `gaitd hub` once, or give its own --state",
+            dir.display()
+        );
+        Self::connect(&dir.join(FILE))
+    }
+
+    pub fn exists(dir: &Path) -> Result<bool> {
+        let exists = dir.join(FILE).try_exists();
+        exists.with_context(|| format!("cannot read {}; use sudo", dir.display()))
     }
 
     fn connect(path: &Path) -> Result<Self> {
@@ -163,12 +158,6 @@ impl Store {
         self.records("WHERE seq > ? ORDER BY seq LIMIT ?", (seq, limit))
     }
 
-    /// Newest first.
-    pub fn latest(&self, unit: &Unit, kind: &str, limit: u32) -> Result<Vec<Stored>> {
-        let filter = "WHERE unit = ? AND kind = ? ORDER BY at DESC, seq DESC LIMIT ?";
-        self.records(filter, (unit.id, kind, limit))
-    }
-
     /// `filter` is the SQL that follows `FROM records`.
     pub(super) fn records(&self, filter: &str, params: impl Params) -> Result<Vec<Stored>> {
         let sql = format!("SELECT seq, at, undated_boot NOTNULL, payload FROM records {filter}");
@@ -184,32 +173,6 @@ impl Store {
         stored.collect()
     }
 
-    pub fn units(&self, now: Timestamp) -> Result<Vec<Unit>> {
-        let mut query = self.connection.prepare_cached("SELECT * FROM units ORDER BY name")?;
-        let is_recent = |time: Option<Millis>| {
-            time.is_some_and(|time| now.duration_since(time.0).as_secs() < QUIET_AFTER_S)
-        };
-        let units = query.query_and_then([], |row| {
-            let heard_at = row.get("heard_at")?;
-            let json = |column| row.get::<_, Option<String>>(column).map(Option::unwrap_or_default);
-            Ok(Unit {
-                id: row.get("id")?,
-                name: row.get::<_, String>("name")?.parse().map_err(anyhow::Error::msg)?,
-                presence: match (row.get("online")?, is_recent(heard_at)) {
-                    (true, true) => Presence::Online,
-                    (true, false) => Presence::Quiet,
-                    (false, _) => Presence::Offline,
-                },
-                heard_at: heard_at.map(|time| time.0),
-                info: serde_json::from_str(&json("info")?).ok(),
-                health: serde_json::from_str(&json("health")?).ok(),
-                has_twin: is_recent(row.get("twin_heard_at")?),
-                records: row.get("records")?,
-            })
-        })?;
-        units.collect()
-    }
-
     pub fn set_aside(&self) -> Result<Vec<SetAside>> {
         let mut query = self.connection.prepare_cached(
             "SELECT cause, name, count(*) FROM set_aside JOIN units ON id = sender
@@ -223,5 +186,7 @@ impl Store {
     }
 }
 
+#[cfg(test)]
+mod custody_tests;
 #[cfg(test)]
 mod tests;

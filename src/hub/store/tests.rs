@@ -1,9 +1,10 @@
+use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::*;
 use crate::clock::Uptime;
 use crate::wire::samples::record;
-use crate::wire::{Moment, Stamp};
+use crate::wire::{Health, Moment, Sight, Stamp};
 
 const NOW: Timestamp = Timestamp::constant(1_900_000_000, 0);
 
@@ -26,7 +27,7 @@ fn deliver(store: &Store, sender: &str, payload: &[u8]) -> Option<Uuid> {
 fn report(store: &Store, boot: u128, boot_started_at: Option<Timestamp>) {
     let sent = Moment { boot: Uuid::from_u128(boot), uptime_ms: Uptime(0) };
     let health = Health { sent, boot_started_at, ..Health::default() };
-    commit(store, |batch| batch.health(&record(0).unit, &health));
+    store.take_health(&record(0).unit, &health, NOW).unwrap();
 }
 
 fn records(store: &Store) -> Vec<Record> {
@@ -45,6 +46,7 @@ fn a_record_is_stored_once_and_receipted_every_time() {
         assert_eq!(receipted, Some(record(seed).subject.id()));
     }
     assert_eq!(records(&store), [record(1), record(2)]);
+    report(&store, 1, None);
     assert_eq!(store.units(NOW).unwrap()[0].records, 2);
 }
 
@@ -124,4 +126,55 @@ fn a_reboot_is_told_from_two_machines_with_one_name() {
     }
     let later = &store.units(NOW + std::time::Duration::from_secs(300)).unwrap()[0];
     assert_eq!((later.presence, later.has_twin), (Presence::Quiet, false));
+}
+
+#[test]
+fn a_unit_that_goes_quiet_is_missed_once_and_welcomed_back_once() -> Result<()> {
+    let (store, _dir) = store();
+    let (unit, after) = (record(0).unit, |seconds| NOW + Duration::from_secs(seconds));
+    store.expect(&"ward-3/never-heard".parse().unwrap(), "its name", after(9999), NOW)?;
+    report(&store, 1, None);
+
+    assert_eq!(store.roll_call(after(90))?, [vec![], vec![]]);
+    assert_eq!(store.roll_call(after(110))?, [vec![unit.clone()], vec![]]);
+    assert_eq!(store.roll_call(after(170))?, [vec![], vec![]]);
+    store.take_health(&unit, &Health::default(), after(200))?;
+    assert_eq!(store.roll_call(after(230))?, [vec![], vec![unit.clone()]]);
+
+    assert!(store.retire(&unit, after(240))?);
+    assert_eq!(store.roll_call(after(999))?, [vec![], vec![]]);
+    Ok(())
+}
+
+#[test]
+fn a_units_history_keeps_the_worst_of_each_period_and_stays_bounded() -> Result<()> {
+    let (store, _dir) = store();
+    let (name, hour) = (record(0).unit, Timestamp::constant(1_800_000_000, 0));
+    let tell = |seconds, camera: &str, frames_per_s, temperature_c| {
+        let sight = Sight { camera: camera.into(), frames_per_s, ..Sight::default() };
+        let health = Health { sight, temperature_c, ..Health::default() };
+        store.take_health(&name, &health, hour + Duration::from_secs(seconds))
+    };
+    tell(0, "asleep", 0.0, None)?;
+    tell(30, "live", 30.0, Some(70.0))?;
+    tell(60, "live", 12.0, Some(60.0))?;
+    tell(90, "unplugged", 0.0, None)?;
+    let unit = store.unit(&name, NOW)?.unwrap();
+    let worst = history::Sample {
+        at: hour,
+        frames_per_s: 12.0,
+        temperature_c: Some(70.0),
+        outbox_depth: 0,
+    };
+    assert_eq!(store.samples(&unit, hour)?, [worst]);
+    let events: Vec<_> = store.events(&unit)?.into_iter().map(|event| event.what).collect();
+    assert_eq!(events, ["Camera unplugged", "Connected"]);
+
+    store.atomically(|| {
+        (1..=400).try_for_each(|hours| {
+            tell(hours * 3600, ["live", "dark"][hours as usize % 2], 30.0, None)
+        })
+    })?;
+    assert_eq!((store.samples(&unit, hour)?.len(), store.events(&unit)?.len()), (14 * 24 + 1, 100));
+    Ok(())
 }

@@ -93,6 +93,7 @@ impl Store {
     /// With its forms. Units' records become nobody's, and those made for the visit are erased.
     pub fn delete_visit(&self, id: i64) -> Result<()> {
         self.atomically(|| {
+            self.withdraw_visit(id)?;
             for (Assignment { record: seq, .. }, record) in self.results(id)? {
                 match record.unit.to_string() == VISITS {
                     true => self.erase_records(&[seq])?,

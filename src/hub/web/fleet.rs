@@ -1,81 +1,153 @@
-//! The first page: each unit, what it needs, and its latest walks.
+//! Every unit at a glance, with those that need a visit first. No walk appears here.
 
-use axum::extract::State;
+use axum::Json;
+use axum::extract::{Query, State};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
 
 use super::{App, Person, Result, Route, Who, layout};
-use crate::assessment::{Assessment, Measure, Outcome, rounded};
-use crate::hub::store::{Cause, Presence, SetAside, Stored, Unit};
-use crate::wire::{SourceKind, Stamp, Subject};
+use crate::hub::fleet::{needs, path_of};
+use crate::hub::store::{Cause, Presence, SetAside, Unit};
+use crate::wire::{Health, Info, UnitName};
 
-const LATEST_WALKS: u32 = 5;
-const LATEST_TESTS: u32 = 3;
-const COLUMNS: [Measure; 5] = [
-    Measure::Speed,
-    Measure::Cadence,
-    Measure::StepLength,
-    Measure::DoubleSupport,
-    Measure::StepTimeSymmetry,
-];
-
-struct Card {
-    unit: Unit,
-    needs: Vec<String>,
-    walks: Vec<Stored>,
-    tests: Vec<Stored>,
-}
+const UNITS_TO_A_PAGE: usize = 50;
+const MOST_SET_ASIDE_SHOWN: usize = 5;
+/// In a cell that has no value.
+pub const NONE: &str = "–";
 
 pub fn routes() -> Vec<Route> {
-    vec![Route::get("/fleet", Who::Administrator, page)]
+    vec![
+        Route::get("/fleet", Who::Technician, page),
+        Route::get("/api/v1/units", Who::Technician, as_json).with_tokens(),
+    ]
 }
 
-pub async fn page(State(app): State<App>, person: Person) -> Result<Markup> {
+#[derive(Deserialize)]
+pub struct Choice {
+    /// Part of a name.
+    #[serde(default)]
+    find: String,
+    #[serde(default)]
+    skip: usize,
+}
+
+pub async fn page(
+    State(app): State<App>,
+    person: Person,
+    Query(choice): Query<Choice>,
+) -> Result<Markup> {
     let now = Timestamp::now();
-    let (mut cards, set_aside) = app
-        .with_store(move |store| {
-            let card = |unit| {
-                let walks = store.latest(&unit, "walk", LATEST_WALKS)?;
-                let tests = store.latest(&unit, "test", LATEST_TESTS)?;
-                Ok(Card { needs: needs(&unit), walks, tests, unit })
-            };
-            let cards: anyhow::Result<Vec<_>> = store.units(now)?.into_iter().map(card).collect();
-            Ok((cards?, store.set_aside()?))
-        })
+    let (units, set_aside, restored_at) = app
+        .with_store(move |store| Ok((store.units(now)?, store.set_aside()?, store.restored_at()?)))
         .await?;
-    cards.sort_by_key(|card| card.needs.is_empty() && card.unit.presence == Presence::Online);
+    let mut units: Vec<_> = units.into_iter().map(|unit| (needs(&unit, now), unit)).collect();
+    units.sort_by_key(|(needs, unit)| (needs.is_empty(), unit.presence == Presence::Online));
+    let online = units.iter().filter(|(_, unit)| unit.presence == Presence::Online).count();
+    let in_need = units.iter().filter(|(needs, _)| !needs.is_empty()).count();
+    let owing =
+        units.iter().filter(|(_, unit)| unit.heard_at.is_some() && !unit.has_resent).count();
+    let wanted = choice.find.trim().to_ascii_lowercase();
+    let is_wanted =
+        |(_, unit): &&(_, Unit)| unit.name.to_string().to_ascii_lowercase().contains(&wanted);
+    let found: Vec<_> = units.iter().filter(is_wanted).collect();
     let trouble = app.trouble.lock().unwrap().clone();
-    let online = cards.iter().filter(|card| card.unit.presence == Presence::Online).count();
-    let records: i64 = cards.iter().map(|card| card.unit.records).sum();
     let main = html! {
-        main data-live {
+        main.fleet data-live {
             div.heading {
-                h1 { "Units and latest walks" }
-                p { (online) " of " (counted(cards.len() as i64, "unit")) " online · " (counted(records, "assessment")) " stored" }
-            }
-            @for trouble in [trouble.broker, trouble.store].iter().flatten() {
-                p.notice { strong { "No walks are arriving: " } (trouble) "." }
-            }
-            @for aside in &set_aside { p.notice { (explain(aside)) } }
-            @for card in &cards { (unit_card(card, now)) }
-            @if cards.is_empty() {
-                section.card.empty {
-                    h2 { "No unit has reported yet" }
-                    p { "A unit appears here as soon as " code { "gaitd run" } " reaches this hub's broker." }
+                h1 { "Fleet" }
+                p {
+                    (online) " of " (counted(units.len() as i64, "unit")) " online · "
+                    @match in_need { 0 => "none needs attention", 1 => "1 needs attention", _ => { (in_need) " need attention" } }
                 }
             }
-            p.hint { "A unit measures whoever walks past, staff and visitors too. A dash marks a value that was withheld." }
+            @for trouble in [trouble.broker, trouble.store].iter().flatten() {
+                p.notice { strong { "No walks are arriving: " } (with_code(trouble)) "." }
+            }
+            @if let (Some(at), 1..) = (restored_at, owing) {
+                p.notice { strong { "Restored " (when(at, &app.zone, now)) ". " } "Yet to send the walks since the backup: " (counted(owing as i64, "unit")) "." }
+            }
+            @for aside in set_aside.iter().take(MOST_SET_ASIDE_SHOWN) { p.notice { (explain(aside)) } }
+            @if set_aside.len() > MOST_SET_ASIDE_SHOWN {
+                p.notice { "More has been set aside from other units. " a href="/metrics" { "The metrics" } " list it all." }
+            }
+            @if units.is_empty() {
+                section.card.empty {
+                    h2 { "No unit has reported yet" }
+                    p { "A unit appears here once " code { "gaitd hub enrol" } " has named it, or " code { "gaitd run" } " reaches this hub's broker." }
+                }
+            } @else {
+                section.card {
+                    @if units.len() > UNITS_TO_A_PAGE || !wanted.is_empty() {
+                        form.fields role="search" { label { "Site or unit" input type="search" name="find" value=(choice.find); } button { "Find" } }
+                    }
+                    div.scrolls { table.units {
+                        thead { tr {
+                            @for title in ["Unit", "State", "Camera"] { th scope="col" { (title) } }
+                            @for title in ["Frames/s", "°C", "Waiting", "Version"] { th.number scope="col" { (title) } }
+                        } }
+                        @for (needs, unit) in found.iter().skip(choice.skip).take(UNITS_TO_A_PAGE) { (rows(unit, needs, &app.zone, now)) }
+                    } }
+                    @if found.is_empty() { p.hint { "No unit has that in its name." } }
+                    @if found.len() > UNITS_TO_A_PAGE { (pager(&choice, found.len())) }
+                }
+            }
         }
     };
-    Ok(layout::page(app.ward, "Units", Some(&person), main))
+    Ok(layout::page(app.ward, "Fleet", Some(&person), main))
 }
 
-/// What someone should do about a unit.
-fn needs(unit: &Unit) -> Vec<String> {
-    let twin = "two machines use this name; give one of them another `device`";
-    let warnings = unit.current_health().into_iter().flat_map(|health| health.warnings.clone());
-    unit.has_twin.then(|| twin.into()).into_iter().chain(warnings).collect()
+fn pager(Choice { find, skip }: &Choice, count: usize) -> Markup {
+    let find: String = url::form_urlencoded::byte_serialize(find.as_bytes()).collect();
+    let link = |skip: usize| format!("/fleet?find={find}&skip={skip}");
+    let (skip, end) = (*skip.min(&count), skip.saturating_add(UNITS_TO_A_PAGE).min(count));
+    html! {
+        p.pager {
+            span { (skip + 1) " to " (end) " of " (count) }
+            @if skip > 0 { a href=(link(skip.saturating_sub(UNITS_TO_A_PAGE))) { "Previous" } }
+            @if end < count { a href=(link(end)) { "Next" } }
+        }
+    }
+}
+
+fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Markup {
+    let health = unit.current_health();
+    let cell = |read: fn(&Health) -> Option<String>| health.and_then(read).unwrap_or(NONE.into());
+    html! {
+        tbody {
+            tr {
+                th scope="row" { a href=(path_of(&unit.name)) { (unit.name.device) } small { (unit.name.site) } }
+                td {
+                    (presence(unit))
+                    @if let (None, Some(at)) = (health, unit.heard_at) { small { "heard " (when(at, zone, now)) } }
+                }
+                td { (cell(|it| Some(it.sight.camera.clone()))) }
+                td.number { (cell(|it| Some(format!("{:.0}", it.sight.frames_per_s)))) }
+                td.number { (cell(|it| Some(format!("{:.0}", it.temperature_c?)))) }
+                td.number { (cell(|it| Some(it.outbox_depth.to_string()))) }
+                td.number { (unit.info.as_ref().map_or(NONE, |info| &info.version)) }
+            }
+            @if !needs.is_empty() { tr { td.needs colspan="7" { (notices(needs)) } } }
+        }
+    }
+}
+
+pub fn presence(unit: &Unit) -> Markup {
+    html! { span.presence data-presence=(unit.presence) { (unit.presence) } }
+}
+
+pub fn notices(needs: &[String]) -> Markup {
+    html! { @for need in needs { p.notice { strong { "Needs attention: " } (with_code(need)) "." } } }
+}
+
+/// Messages are written for a terminal too, with commands in backticks.
+fn with_code(message: &str) -> Markup {
+    html! {
+        @for (index, part) in message.split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
 }
 
 fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
@@ -92,110 +164,37 @@ fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
     }
 }
 
-fn unit_card(Card { unit, needs, walks, tests }: &Card, now: Timestamp) -> Markup {
-    html! {
-        section.card {
-            header {
-                h2 { (unit.name.device) " " span.site { (unit.name.site) } }
-                span.presence data-presence=(unit.presence) { (unit.presence) }
-                p.facts { (facts(unit, now).join(" · ")) }
-            }
-            @for need in needs { p.notice { strong { "Needs attention: " } (need) "." } }
-            @if walks.is_empty() { p.hint { "No walks yet." } } @else { (walk_table(walks, now)) }
-            @if !tests.is_empty() { (test_table(tests, now)) }
-        }
+async fn as_json(State(app): State<App>) -> Result<Json<impl Serialize>> {
+    #[derive(Serialize)]
+    struct Entry {
+        #[serde(flatten)]
+        name: UnitName,
+        state: Presence,
+        heard_at: Option<Timestamp>,
+        needs: Vec<String>,
+        info: Option<Info>,
+        health: Option<Health>,
     }
+    let now = Timestamp::now();
+    let entry = |unit: Unit| Entry {
+        needs: needs(&unit, now),
+        health: unit.current_health().cloned(),
+        name: unit.name,
+        state: unit.presence,
+        heard_at: unit.heard_at,
+        info: unit.info,
+    };
+    let units = app.with_store(move |store| store.units(now)).await?;
+    Ok(Json(std::collections::BTreeMap::from([(
+        "units",
+        Vec::from_iter(units.into_iter().map(entry)),
+    )])))
 }
 
-fn facts(unit: &Unit, now: Timestamp) -> Vec<String> {
-    let mut facts = Vec::new();
-    if let Some(health) = unit.current_health() {
-        facts.push(format!("camera {}", health.sight.camera.replace('_', " ")));
-        let rate = health.sight.frames_per_s;
-        facts.extend((rate > 0.0).then(|| format!("{rate:.0} frames/s")));
-        facts.extend(health.temperature_c.map(|celsius| format!("{celsius:.0} °C")));
-        facts.extend((health.outbox_depth > 0).then(|| format!("{} to send", health.outbox_depth)));
-    } else {
-        facts.extend(unit.heard_at.map(|at| format!("last heard {}", local(at, now))));
-    }
-    if let Some(info) = &unit.info {
-        facts.extend(match info.source {
-            SourceKind::Camera => None,
-            SourceKind::Recording => Some("from a recording".into()),
-            SourceKind::Simulated => Some("simulated walker".into()),
-        });
-        facts.extend(info.calibration.is_none().then(|| "no floor marks".into()));
-        facts.push(format!("gaitd {}", info.version));
-    }
-    facts
-}
-
-fn walk_table(walks: &[Stored], now: Timestamp) -> Markup {
-    html! {
-        div.scrolls { table.walks {
-            thead { tr {
-                th scope="col" { "Walk" }
-                @for measure in COLUMNS { th scope="col" { (measure.label()) small { (measure.unit()) } } }
-                th scope="col" { "Steps" }
-                th scope="col" { "View" }
-            } }
-            tbody { @for Stored { record, .. } in walks {
-                @if let Subject::Walk(walk) = &record.subject { tr {
-                    th scope="row" { (date(&record.stamp, now)) }
-                    @for measure in COLUMNS { (cell(walk, measure)) }
-                    td { (walk.steps.len()) }
-                    td { (walk.view) }
-                } }
-            } }
-        } }
-    }
-}
-
-fn test_table(tests: &[Stored], now: Timestamp) -> Markup {
-    html! {
-        table.tests {
-            thead { tr { @for title in ["Timed test", "Kind", "Result"] { th scope="col" { (title) } } } }
-            tbody { @for Stored { record, .. } in tests {
-                @if let Subject::Test(test) = &record.subject { tr {
-                    th scope="row" { (date(&record.stamp, now)) }
-                    td { (test.test.label()) }
-                    @match &test.outcome {
-                        Outcome::Timed(timing) => td {
-                            strong { (format!("{:.1} s", timing.duration_s)) }
-                            small { "from " (timing.started_by.label()) " to " (timing.stopped_by.label()) }
-                        },
-                        Outcome::NotTimed { not_timed } => td.withheld { "Not timed: " (not_timed) },
-                    }
-                } }
-            } }
-        }
-    }
-}
-
-fn cell(walk: &Assessment, measure: Measure) -> Markup {
-    // The last stored digit is below what a camera can tell.
-    let decimals = usize::from(measure.decimals().saturating_sub(1));
-    let why = walk.withheld.get(&measure).map(|reason| format!("Withheld: {reason}"));
-    html! {
-        @match walk.measures.get(&measure) {
-            Some(&value) => td { (format!("{:.decimals$}", rounded(value, decimals as u8))) },
-            None => td.withheld title=[why] { "–" },
-        }
-    }
-}
-
-fn date(stamp: &Stamp, now: Timestamp) -> Markup {
-    html! {
-        time datetime=(stamp.at) { (local(stamp.at, now)) }
-        @if stamp.at_uncertain { small { "date uncertain" } }
-    }
-}
-
-fn local(at: Timestamp, now: Timestamp) -> String {
-    let zone = TimeZone::system();
+pub fn when(at: Timestamp, zone: &TimeZone, now: Timestamp) -> String {
     let at = zone.to_datetime(at);
     let is_today = at.date() == zone.to_datetime(now).date();
-    at.strftime(if is_today { "today %H:%M:%S" } else { "%-d %b %Y, %H:%M" }).to_string()
+    at.strftime(if is_today { "today %H:%M" } else { "%-d %b %Y, %H:%M" }).to_string()
 }
 
 fn counted(count: i64, noun: &str) -> String {

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 use super::protect::wants_page;
 use super::route::{Rule, Who};
-use super::{App, Failure, Result};
+use super::{App, Failure, Result, proxy};
 use crate::hub::access::{Holder, KeyKind, Role};
 use crate::hub::store::Store;
 
@@ -67,7 +67,7 @@ pub async fn check(
     let Some(Holder { name, role, .. }) =
         identify(&app, rule, request.headers(), is_active).await?
     else {
-        return Ok(ask_who(rule));
+        return Ok(ask_who(rule, Some(&path[..]).filter(|_| is_only_looking && is_active)));
     };
     if path == "/" && role == Role::Technician {
         return Ok(Redirect::to("/fleet").into_response());
@@ -82,7 +82,11 @@ pub async fn check(
     }
     request.extensions_mut().insert(person.clone());
     let response = next.run(request).await;
-    let is_of_note = !is_only_looking || rule.who != Who::Technician;
+    let is_of_note = match rule.who {
+        Who::Anyone | Who::SignedIn => false,
+        Who::Technician => !is_only_looking,
+        Who::Clinician | Who::Administrator => true,
+    };
     let has_failed = response.status().is_client_error() || response.status().is_server_error();
     if is_of_note && !has_failed && !person.is_audited.load(Relaxed) {
         let what = format!("{} {path}", if is_only_looking { "saw" } else { "changed" });
@@ -104,13 +108,20 @@ async fn identify(
         return Ok(None);
     };
     let idle_limit = Duration::from_mins(app.settings.idle_minutes.into());
+    let vouched = proxy::vouched_name(&app.settings, headers);
     app.with_store(move |store| {
         let now = Timestamp::now();
         let is_awake =
             |holder: &Holder| kind == KeyKind::Token || now < holder.used_at + idle_limit;
         let holder = store.holder(kind, &key, now)?.filter(is_awake);
-        if is_active && holder.as_ref().is_some_and(|it| now > it.used_at + NOTE_USE_EVERY) {
-            store.mark_used(&key, now)?;
+        // On a shared tablet, the proxy may have signed someone else in since.
+        let holder = holder
+            .filter(|it| kind == KeyKind::Token || vouched.is_none_or(|name| name == it.name));
+        if is_active && holder.as_ref().is_some_and(|it| now > it.used_at + NOTE_USE_EVERY)
+            // A full disk must not hide the page that says so.
+            && let Err(error) = store.mark_used(&key, now)
+        {
+            tracing::warn!("cannot note a sign-in's use: {error:#}");
         }
         Ok(holder)
     })
@@ -122,9 +133,11 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
-fn ask_who(rule: Rule) -> Response {
+/// `page` is where to go after signing in.
+fn ask_who(rule: Rule, page: Option<&str>) -> Response {
     if !rule.takes_tokens {
-        return Redirect::to("/login").into_response();
+        let to = page.filter(|&page| page != "/").map(|page| format!("?to={page}"));
+        return Redirect::to(&format!("/login{}", to.unwrap_or_default())).into_response();
     }
     let advice =
         "Sign in, or send `Authorization: Bearer TOKEN` with one from `gaitd hub token`.\n";

@@ -16,6 +16,7 @@ pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> M
                 link rel="icon" href="/icon.svg";
                 link rel="stylesheet" href="/hub.css";
                 script src="/hub.js" defer {}
+                script src="/idle.js" defer {}
             }
             body {
                 header.bar {

@@ -18,7 +18,8 @@ type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 const OF_EVERY_UNIT: &[Metric<Unit>] = &[
     ("unit_up", "Whether the unit is online and reporting.", |u| Some((u.presence == Presence::Online).into())),
     ("unit_last_heard_timestamp_seconds", "When its last health message came.", |u| Some(u.heard_at?.as_second() as f64)),
-    ("records_total", "Walks and timed tests stored.", |u| Some(u.records as f64)),
+    ("unit_certificate_expiry_timestamp_seconds", "When its certificate from the hub runs out.", |u| Some(u.certified_until?.as_second() as f64)),
+    ("unit_records", "Walks and timed tests stored, less those deleted.", |u| Some(u.records as f64)),
 ];
 
 /// Left out for a unit that is not online, whose last word would pass for current.
@@ -26,6 +27,7 @@ const OF_EVERY_UNIT: &[Metric<Unit>] = &[
 const OF_ONLINE_UNITS: &[Metric<Health>] = &[
     ("unit_frames_per_second", "Frames analysed.", |h| Some(h.sight.frames_per_s)),
     ("unit_dropped_frames_total", "Frames that the board had no time for.", |h| Some(h.sight.dropped_frames as f64)),
+    ("unit_camera_fault", "Whether the camera is gone, stalled, frozen or failing.", |h| Some(h.sight.fault().is_some_and(|it| it != "dark").into())),
     ("unit_camera_moved", "Whether the camera was knocked.", |h| Some(h.sight.camera_moved.into())),
     ("unit_temperature_celsius", "The board's temperature.", |h| h.temperature_c),
     ("unit_throttled", "Whether the board is slowing itself.", |h| h.throttled.map(f64::from)),
@@ -54,6 +56,9 @@ async fn text(State(app): State<App>) -> Result<impl IntoResponse> {
     let flag = |is_set: bool| vec![(String::new(), is_set.into())];
     family("hub_broker_up", "Whether the hub is connected.", flag(trouble.broker.is_none()))?;
     family("hub_store_up", "Whether its last commit worked.", flag(trouble.store.is_none()))?;
+    let disk = rustix::fs::statvfs(&app.settings.state)?;
+    let free_bytes = vec![(String::new(), disk.f_bavail as f64 * disk.f_frsize as f64)];
+    family("hub_disk_free_bytes", "Room for its database to grow.", free_bytes)?;
     // Names hold nothing that a label would have to escape.
     let counts = set_aside.iter().map(|aside| {
         let cause: &str = aside.cause.into();

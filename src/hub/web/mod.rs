@@ -1,13 +1,18 @@
 //! The hub's pages and API.
 
+mod admin;
 mod api;
 mod fleet;
 mod guard;
 mod layout;
 mod metrics;
 mod protect;
+mod proxy;
 mod route;
 mod sign_in;
+mod tls;
+mod unit;
+mod unit_chart;
 
 use std::net::TcpListener;
 use std::ops::Deref;
@@ -25,7 +30,11 @@ use super::store::Store;
 fn routes() -> Vec<Route> {
     let single = vec![
         Route::get("/", Who::Clinician, fleet::page),
-        Route::asset("/hub.css", "text/css", include_str!("hub.css")),
+        Route::asset(
+            "/hub.css",
+            "text/css",
+            concat!(include_str!("hub.css"), include_str!("fleet.css")),
+        ),
         Route::asset("/hub.js", "text/javascript", include_str!("hub.js")),
         Route::asset("/icon.svg", "image/svg+xml", include_str!("icon.svg")),
     ];
@@ -34,6 +43,8 @@ fn routes() -> Vec<Route> {
         single,
         sign_in::routes(),
         fleet::routes(),
+        unit::routes(),
+        admin::routes(),
         metrics::routes(),
         api::routes(),
     ];
@@ -105,11 +116,21 @@ impl IntoResponse for Failure {
 
 /// Serves for as long as the runtime lives.
 pub fn serve(listener: TcpListener, store: Store, shared: Arc<Shared>) -> anyhow::Result<Runtime> {
+    proxy::check_settings(&shared.settings)?;
+    let https = (shared.settings.cert_file.clone(), shared.settings.key_file.clone());
     let app = App { shared, store: Arc::new(store.into()), attempts: Arc::default() };
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     listener.set_nonblocking(true)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
-    runtime.spawn(axum::serve(listener, route::router(routes(), app)).into_future());
+    let router = route::router(routes(), app);
+    match https {
+        (None, None) => runtime.spawn(axum::serve(listener, router).into_future()),
+        (Some(cert_file), Some(key_file)) => {
+            let listener = tls::TlsListener::new(listener, &cert_file, &key_file)?;
+            runtime.spawn(axum::serve(listener, router).into_future())
+        }
+        _ => anyhow::bail!("set both `cert_file` and `key_file` under [hub], or neither"),
+    };
     Ok(runtime)
 }

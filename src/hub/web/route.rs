@@ -17,6 +17,7 @@ const USUAL_BODY_BYTES: usize = 64 * 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Who {
     Anyone,
+    SignedIn,
     Clinician,
     Technician,
     Administrator,
@@ -25,7 +26,7 @@ pub enum Who {
 impl Who {
     pub fn admits(self, role: Role) -> bool {
         match self {
-            Self::Anyone => true,
+            Self::Anyone | Self::SignedIn => true,
             Self::Clinician => role.includes(Role::Clinician),
             Self::Technician => role.includes(Role::Technician),
             Self::Administrator => role.includes(Role::Administrator),

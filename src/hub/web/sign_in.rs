@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use axum::Form;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
@@ -15,10 +15,10 @@ use tokio::task::spawn_blocking;
 
 use super::guard::COOKIE;
 use super::route::{Route, Who};
-use super::{App, Result, layout};
-use crate::config::Name;
+use super::{App, Failure, Result, layout, proxy};
 use crate::hub::Ward;
-use crate::hub::access::{self, KeyKind, MIN_PASSWORD_CHARS};
+use crate::hub::access::{self, AccountName, KeyKind, MIN_PASSWORD_CHARS, Role};
+use crate::hub::store::Store;
 
 const MAX_FAILURES: u32 = 10;
 const FAILURE_MEMORY: Duration = Duration::from_mins(5);
@@ -27,6 +27,11 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/login", Who::Anyone, form),
         Route::post("/login", Who::Anyone, submit),
+        Route::post("/login/proxy", Who::Anyone, by_proxy),
+        // For idle.js. Passing the guard is all that they do.
+        Route::get("/awake", Who::SignedIn, async || StatusCode::NO_CONTENT),
+        Route::post("/awake", Who::SignedIn, async || StatusCode::NO_CONTENT),
+        Route::asset("/idle.js", "text/javascript", include_str!("idle.js")),
         Route::post("/logout", Who::Anyone, sign_out),
         Route::get("/invitation/{key}", Who::Anyone, invitation),
         Route::post("/invitation/{key}", Who::Anyone, accept_invitation),
@@ -55,21 +60,59 @@ async fn holder(app: &App, kind: KeyKind, key: Option<&str>) -> Result<Option<St
     Ok(holder.map(|holder| holder.name))
 }
 
-async fn form(State(app): State<App>) -> Result<Markup> {
-    sign_in_page(&app, "", None).await
+/// The page that someone was going to.
+#[derive(Default, Deserialize)]
+struct Onward {
+    to: Option<String>,
 }
 
-async fn sign_in_page(app: &App, name: &str, problem: Option<&str>) -> Result<Markup> {
+impl Onward {
+    /// Never one on another site.
+    fn path(&self) -> Option<&str> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+        self.to
+            .as_deref()
+            .filter(|to| to.starts_with('/') && !to.starts_with("//") && to.chars().all(is_plain))
+    }
+
+    fn after(&self, action: &str) -> String {
+        self.path().map_or(action.into(), |path| format!("{action}?to={path}"))
+    }
+}
+
+async fn form(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Query(onward): Query<Onward>,
+) -> Result<Markup> {
+    let Some(name) = proxy::vouched_name(&app.settings, &headers) else {
+        return sign_in_page(&app, "", None, &onward).await;
+    };
+    let content = html! {
+        form method="post" action=(onward.after("/login/proxy")) {
+            button.primary autofocus { "Continue as " (name) }
+        }
+        p.hint { "If that is not you, sign out of the hospital's own sign-on first." }
+    };
+    Ok(layout::dialog(app.ward, "Sign in", None, content))
+}
+
+async fn sign_in_page(
+    app: &App,
+    name: &str,
+    problem: Option<&str>,
+    onward: &Onward,
+) -> Result<Markup> {
     let has_users = app.with_store(|store| store.has_users()).await?;
     let content = html! {
-        form method="post" action="/login" {
+        form method="post" action=(onward.after("/login")) {
             label { "Name" input name="name" value=(name) autocomplete="username" autocapitalize="none" required autofocus[name.is_empty()]; }
             label { "Password" input name="password" type="password" autocomplete="current-password" required autofocus[!name.is_empty()]; }
             button.primary { "Sign in" }
         }
         p.hint {
-            @if has_users { "For an account or a new password, ask whoever runs this hub for a link." }
-            @else { "Nobody has an account yet. On the hub's machine, " code { "gaitd hub invite NAME" } " prints a link that makes one." }
+            @if has_users { "For an account or a new password, ask this hub's administrator for a link." }
+            @else { "Nobody has an account yet. On the hub's machine, " code { "gaitd hub invite NAME" } " " code { "--role administrator" } " prints a link that makes one." }
         }
     };
     Ok(layout::dialog(app.ward, "Sign in", problem, content))
@@ -84,34 +127,69 @@ struct Credentials {
 async fn submit(
     State(app): State<App>,
     headers: HeaderMap,
+    Query(onward): Query<Onward>,
     Form(Credentials { name, password }): Form<Credentials>,
 ) -> Result<Response> {
-    let name: String = name.trim().to_ascii_lowercase().chars().take(Name::MAX_LEN).collect();
+    let name: String =
+        name.trim().to_ascii_lowercase().chars().take(AccountName::MAX_LEN).collect();
     let mut attempts = app.attempts.clone().lock_owned().await;
     let (status, problem) = if attempts.allows(&name) {
         let known = name.clone();
         let hash = app.with_store(move |store| store.password_hash(&known)).await?;
+        // What was typed for a name may be a password, so only an account's is logged.
+        let who = if hash.is_some() { name.clone() } else { "an unknown name".into() };
         let check = move || (access::is_right_password(&password, hash.as_deref()), attempts);
         if let (true, mut attempts) = spawn_blocking(check).await? {
             attempts.0.remove(&name);
-            return sign_in(&app, &headers, name).await;
+            return sign_in(&app, &headers, name, "signed in", onward).await;
         }
+        app.with_store(move |store| store.audit_once(&who, "gave a wrong password", None)).await?;
         (StatusCode::UNAUTHORIZED, "That name and password do not match.")
     } else {
         (StatusCode::TOO_MANY_REQUESTS, "Too many attempts. Try again in five minutes.")
     };
-    Ok((status, sign_in_page(&app, &name, Some(problem)).await?).into_response())
+    Ok((status, sign_in_page(&app, &name, Some(problem), &onward).await?).into_response())
 }
 
-async fn sign_in(app: &App, headers: &HeaderMap, name: String) -> Result<Response> {
-    let issue = move |store: &super::Store| store.issue(KeyKind::SignIn, &name, Timestamp::now());
-    let key = app.with_store(issue).await?;
-    let is_https = headers.get("x-forwarded-proto").is_some_and(|protocol| protocol == "https")
+async fn by_proxy(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Query(onward): Query<Onward>,
+) -> Result<Response> {
+    let name = proxy::vouched_name(&app.settings, &headers).ok_or(Failure::NotFound)?;
+    let known = name.clone();
+    if app.with_store(move |store| store.role(&known)).await?.is_none() {
+        let advice = format!("{name} has no account on this hub. Ask its administrator for one.");
+        return Ok((StatusCode::FORBIDDEN, advice).into_response());
+    }
+    sign_in(&app, &headers, name, "signed in through the proxy", onward).await
+}
+
+/// `how` is for the audit log.
+async fn sign_in(
+    app: &App,
+    headers: &HeaderMap,
+    name: String,
+    how: &'static str,
+    onward: Onward,
+) -> Result<Response> {
+    let is_real = app.ward == Ward::Real;
+    let issue = move |store: &Store| {
+        store.audit(&name, how, None)?;
+        let is_setting_up = is_real
+            && store.role(&name)? == Some(Role::Administrator)
+            && store.retention()?.is_none();
+        Ok((store.issue(KeyKind::SignIn, &name, Timestamp::now())?, is_setting_up))
+    };
+    let (key, is_setting_up) = app.with_store(issue).await?;
+    let is_https = app.settings.cert_file.is_some()
+        || headers.get("x-forwarded-proto").is_some_and(|protocol| protocol == "https")
         || headers
             .get(header::ORIGIN)
             .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = Cookie::build((COOKIE, key)).path("/").http_only(true).secure(is_https);
-    Ok((CookieJar::new().add(cookie.same_site(SameSite::Lax)), Redirect::to("/")).into_response())
+    let page = onward.path().unwrap_or(if is_setting_up { "/admin" } else { "/" });
+    Ok((CookieJar::new().add(cookie.same_site(SameSite::Lax)), Redirect::to(page)).into_response())
 }
 
 /// The demo's link. A wrong key leads to the sign-in form like any other.
@@ -121,11 +199,11 @@ async fn by_link(
     Path(key): Path<String>,
 ) -> Result<Response> {
     if app.ward != Ward::Simulated {
-        return Err(super::Failure::NotFound);
+        return Err(Failure::NotFound);
     }
     match holder(&app, KeyKind::SignIn, Some(&key)).await? {
         // With a key of its own, so that signing out does not spoil the link.
-        Some(name) => sign_in(&app, &headers, name).await,
+        Some(name) => sign_in(&app, &headers, name, "signed in by link", Onward::default()).await,
         None => Ok(Redirect::to("/login").into_response()),
     }
 }
@@ -145,7 +223,7 @@ async fn invitation(State(app): State<App>, Path(key): Path<String>) -> Result<R
 fn invitation_page(app: &App, name: Option<String>, problem: Option<&str>) -> Response {
     let Some(name) = name else {
         let content = html! {
-            p { "A link works once, and for a day. Ask whoever runs this hub for another, or " a href="/login" { "sign in" } "." }
+            p { "A link works once, and for a day. Ask this hub's administrator for another, or " a href="/login" { "sign in" } "." }
         };
         let page = layout::dialog(app.ward, "This link no longer works", None, content);
         return (StatusCode::NOT_FOUND, page).into_response();
@@ -190,5 +268,5 @@ async fn accept_invitation(
     let owner = name.clone();
     app.with_store(move |store| store.set_password(&owner, &hash)).await?;
     attempts.0.remove(&name.to_ascii_lowercase());
-    sign_in(&app, &headers, name).await
+    sign_in(&app, &headers, name, "chose a password", Onward::default()).await
 }

@@ -63,12 +63,6 @@ CREATE TRIGGER assignments_follow_dates AFTER UPDATE OF at ON records BEGIN
     UPDATE assignments SET at = NEW.at WHERE record = NEW.seq;
 END;
 
--- The records on which a clinician has decided something, in the order of the latest decisions.
-CREATE TABLE decisions (
-    seq INTEGER PRIMARY KEY AUTOINCREMENT,
-    record INTEGER NOT NULL UNIQUE REFERENCES records ON DELETE CASCADE
-) STRICT;
-
 CREATE TABLE visits (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,

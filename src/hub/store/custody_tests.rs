@@ -1,0 +1,190 @@
+//! What is deleted, what that leaves on the disk, and what a restore brings back.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::*;
+use crate::hub::access::{KeyKind, Role};
+use crate::wire::samples::record;
+
+const DAY: Duration = Duration::from_hours(24);
+
+fn deliver(store: &Store, seeds: impl IntoIterator<Item = u64>, at: Timestamp) -> Result<()> {
+    let batch = store.batch(at)?;
+    for record in seeds.into_iter().map(record) {
+        batch.assessment(&record.unit, &record.encode())?;
+    }
+    batch.commit()
+}
+
+fn seqs(store: &Store) -> Result<Vec<i64>> {
+    store.rows("SELECT seq FROM records", [], |row| Ok(row.get(0)?)).map(|mut seqs: Vec<_>| {
+        seqs.sort();
+        seqs
+    })
+}
+
+fn admit(store: &Store, index: u64) -> Result<i64> {
+    // In no order, so that the indexes' pages are split and merged.
+    let tag = index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24;
+    let (number, name) = (format!("NUMBER{tag:010x}"), format!("NAME{tag:010x}"));
+    store.save_patient(None, &Details { number, name, ..Details::default() })
+}
+
+fn by() -> Signature {
+    Signature { by: "physio".into(), at: Timestamp::now() }
+}
+
+#[test]
+fn only_walks_that_are_nobodys_are_deleted_and_only_once_a_time_is_chosen() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (store, now) = (Store::create(dir.path())?, Timestamp::now());
+    deliver(&store, 1..=450, now - DAY * 40)?;
+    deliver(&store, [451], now - DAY * 29)?;
+    let patient = admit(&store, 1)?;
+    [1, 2, 3].into_iter().try_for_each(|seq| store.confirm(seq, patient, &by()))?;
+    store.exclude(2, "stumbled", &by())?;
+    assignments::suggest(&store.connection, 4, &record(4).subject, patient, "from bed 1")?;
+    store.delete_unclaimed(now)?;
+    assert_eq!(seqs(&store)?.len(), 451);
+
+    store.set_retention(Retention::Days(30))?;
+    store.delete_unclaimed(now)?;
+    store.unassign(3)?;
+    deliver(&store, [5], now)?;
+    store.delete_unclaimed(now)?;
+    assert_eq!(seqs(&store)?, [1, 2, 3, 451]);
+
+    store.delete_unclaimed(now + DAY * 31)?;
+    assert_eq!(seqs(&store)?, [1, 2]);
+    Ok(())
+}
+
+#[test]
+fn an_erased_patient_leaves_no_trace_in_any_file() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let store = Store::create(dir.path())?;
+    deliver(&store, 1..=60, Timestamp::now())?;
+    let mut traces = Vec::new();
+    store.atomically(|| {
+        for index in 1..=1500 {
+            let id = admit(&store, index)?;
+            let Details { name, number, .. } = store.patient(id)?.unwrap().details;
+            let text = format!("NOTE{}", &name[4..]);
+            store.add_note(
+                id,
+                &Note {
+                    at: Timestamp::now(),
+                    author: "physio".into(),
+                    text: text.repeat(1 + index as usize % 9),
+                },
+            )?;
+            traces.push([name, number, text]);
+            if index <= 60 {
+                store.confirm(id, id, &by())?;
+            }
+        }
+        Ok(())
+    })?;
+    let is_erased = |id: usize| !id.is_multiple_of(4);
+
+    store.atomically(|| {
+        (1..=1500).filter(|&id| is_erased(id)).try_for_each(|id| store.erase_patient(id as i64))
+    })?;
+    store.scrub()?;
+
+    let files = dir.path().read_dir()?.map(|file| std::fs::read(file?.path()));
+    let disk = files.collect::<Result<Vec<_>, _>>()?.concat();
+    let starts = disk.windows(16).filter(|it| it[0] == b'N').flat_map(|it| [&it[..14], it]);
+    let on_disk: std::collections::HashSet<_> = starts.collect();
+    for (index, words) in traces.iter().enumerate() {
+        for word in words {
+            assert_eq!(on_disk.contains(word.as_bytes()), !is_erased(index + 1), "{word}");
+        }
+    }
+    let ends: Vec<_> = (1..=60).map(|seed| record(seed).encode()[300..316].to_vec()).collect();
+    let kept = |end: &[u8]| disk.windows(16).any(|it| it[0] == end[0] && it == end);
+    assert_eq!(
+        [0, 1, 2, 3, 58, 59].map(|index| kept(&ends[index])),
+        [false, false, false, true, false, true]
+    );
+    deliver(&store, [1], Timestamp::now())?;
+    assert_eq!(seqs(&store)?.len(), 15);
+    Ok(())
+}
+
+#[test]
+fn a_restore_brings_back_neither_an_erased_patient_nor_a_revoked_account() -> Result<()> {
+    let (dir, now) = (tempfile::tempdir()?, Timestamp::now());
+    let (state, backup) = (dir.path().join("state"), dir.path().join("backup.db"));
+    let store = Store::create(&state)?;
+    deliver(&store, [1, 2], now)?;
+    let [erased, kept] = [admit(&store, 1)?, admit(&store, 2)?];
+    store.confirm(1, erased, &by())?;
+    store.set_role("leaver", Role::Clinician)?;
+    let token = store.issue(KeyKind::Token, "leaver", now)?;
+    store.back_up(&backup)?;
+    store.erase_patient(erased)?;
+    store.revoke("leaver")?;
+    let later = admit(&store, 3)?;
+    store.audit("physio", "saw the patient", Some(later))?;
+    drop(store);
+
+    assert!(Store::restore(&backup, &state, now)?.not_carried_over.is_none());
+
+    let store = Store::open(&state)?;
+    assert_eq!(
+        [erased, kept, later].map(|id| store.patient(id).unwrap().is_some()),
+        [false, true, false]
+    );
+    assert_eq!((seqs(&store)?, store.holder(KeyKind::Token, &token, now)?), (vec![2], None));
+    assert_eq!(store.audit_before(i64::MAX, None, Some(later), 9)?.len(), 1);
+    assert!(admit(&store, 4)? > later);
+
+    // A hub that has started on a new disk has no say.
+    let new = dir.path().join("new");
+    drop(Store::create(&new)?);
+    assert!(Store::restore(&backup, &new, now)?.not_carried_over.is_some());
+    assert_eq!(Store::open(&new)?.role("leaver")?, Some(Role::Clinician));
+    Ok(())
+}
+
+#[test]
+fn what_is_no_sound_backup_is_refused_and_changes_nothing() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (state, file) = (dir.path().join("state"), dir.path().join("backup.db"));
+    let store = Store::create(&state)?;
+    deliver(&store, 1..=20, Timestamp::now())?;
+    store.back_up(&file)?;
+    let sound = std::fs::read(&file)?;
+    let mut newer = sound.clone();
+    newer[63] = 200;
+    for (bytes, cause) in [
+        (&b""[..], "damaged"),
+        (b"name,number\n", "damaged"),
+        (&sound[..sound.len() - 8192], "damaged"),
+        (&newer, "newer gaitd"),
+    ] {
+        std::fs::write(&file, bytes)?;
+        let refusal = Store::restore(&file, &state, Timestamp::now()).err().unwrap();
+        assert!(format!("{refusal:#}").contains(cause), "{refusal:#}");
+        assert_eq!(seqs(&Store::open(&state)?)?.len(), 20);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_migration_keeps_every_record_and_one_that_fails_changes_nothing() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    deliver(&Store::create(dir.path())?, 1..=3, Timestamp::now())?;
+    let upgrade = |sql| db::open(&dir.path().join(FILE), "", &[MIGRATIONS, &[M::up(sql)]].concat());
+
+    assert!(upgrade("DELETE FROM records; ALTER TABLE nothing ADD x").is_err());
+    assert_eq!(seqs(&Store::open(dir.path())?)?, [1, 2, 3]);
+
+    let upgraded = Store { connection: upgrade("ALTER TABLE records ADD x INTEGER")? };
+    assert_eq!(upgraded.record(2)?, Some(record(2)));
+    assert!(format!("{:#}", Store::open(dir.path()).err().unwrap()).contains("upgrade gaitd"));
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! One unit: how it is, how it has been, and what a technician can tell it to do.
+
+use axum::Form;
+use axum::extract::{Path, Query, State};
+use axum::response::Redirect;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::fleet::{NONE, notices, presence, when};
+use super::{App, Failure, Person, Result, Route, Who, layout, unit_chart};
+use crate::config::Mode;
+use crate::hub::fleet::{needs, path_of};
+use crate::hub::store::history::{Event, SAMPLES_KEPT_FOR};
+use crate::hub::store::{Presence, Unit};
+use crate::wire::{Action, SourceKind, UnitName};
+
+const DAY: SignedDuration = SignedDuration::from_hours(24);
+/// Enough of a SHA-256 to tell two models apart.
+const HASH_CHARS: usize = 12;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/fleet/{site}/{device}", Who::Technician, page),
+        Route::post("/fleet/{site}/{device}/command", Who::Technician, command),
+        Route::post("/fleet/{site}/{device}/retire", Who::Technician, retire),
+    ]
+}
+
+#[derive(Clone, Copy, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum Order {
+    Continuous,
+    OnRequest,
+    Resend,
+    Restart,
+}
+
+impl Order {
+    fn action(self) -> Action {
+        match self {
+            Self::Continuous => Action::Set { mode: Mode::Continuous },
+            Self::OnRequest => Action::Set { mode: Mode::OnRequest },
+            Self::Resend => Action::Resend {},
+            Self::Restart => Action::Restart {},
+        }
+    }
+
+    /// To follow "to".
+    fn wish(self) -> &'static str {
+        match self {
+            Self::Continuous => "measure continuously",
+            Self::OnRequest => "measure only on request",
+            Self::Resend => "send its kept walks again",
+            Self::Restart => "restart",
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct View {
+    #[serde(default)]
+    fortnight: bool,
+    /// What the unit has just agreed to.
+    agreed: Option<Order>,
+}
+
+async fn page(
+    State(app): State<App>,
+    person: Person,
+    Path(name): Path<UnitName>,
+    Query(View { fortnight, agreed }): Query<View>,
+) -> Result<Markup> {
+    let now = Timestamp::now();
+    let since = now - if fortnight { SAMPLES_KEPT_FOR } else { DAY };
+    let found = app.with_store(move |store| {
+        let history = |unit| Ok((store.samples(&unit, since)?, store.events(&unit)?, unit));
+        store.unit(&name, now)?.map(history).transpose()
+    });
+    let (samples, events, unit) = found.await?.ok_or(Failure::NotFound)?;
+    let path = path_of(&unit.name);
+    let main = html! {
+        main.fleet data-live {
+            div.heading.unit {
+                h1 { (unit.name.device) } (presence(&unit))
+                p { a href="/fleet" { "Fleet" } " · " (unit.name.site) @if let Some(at) = unit.heard_at { " · last heard " (when(at, &app.zone, now)) } }
+            }
+            (notices(&needs(&unit, now)))
+            div.halves {
+                section.card { h2 { "Now" } (facts(&health_facts(&unit))) }
+                section.card { h2 { "Set-up" } (facts(&set_up_facts(&unit, &app.zone))) }
+            }
+            section.card #controls {
+                h2 { "Controls" }
+                @if let Some(order) = agreed { p.agreed role="status" { "The unit agreed to " (order.wish()) "." } }
+                (controls(&unit, &path))
+            }
+            section.card #health {
+                header {
+                    h2 { "Health over " (if fortnight { "14 days" } else { "24 hours" }) }
+                    a href={ (path) "?fortnight=" (!fortnight) "#health" } { "Show " (if fortnight { "24 hours" } else { "14 days" }) }
+                }
+                @if samples.is_empty() { p.hint { "It has not reported in that time." } }
+                @else { (unit_chart::charts(&samples, [since, now], &app.zone)) }
+            }
+            section.card { h2 { "History" } (history(&events, &app.zone, now)) }
+        }
+    };
+    Ok(layout::page(app.ward, &unit.name.to_string(), Some(&person), main))
+}
+
+type Fact = (&'static str, Option<String>);
+
+fn facts(facts: &[Fact]) -> Markup {
+    html! { dl.pairs { @for (name, value) in facts { dt { (name) } dd { (value.as_deref().unwrap_or(NONE)) } } } }
+}
+
+fn health_facts(unit: &Unit) -> [Fact; 7] {
+    let health = unit.current_health();
+    let mode = |mode| if mode == Mode::OnRequest { "on request" } else { "continuously" }.into();
+    let slowed =
+        if health.is_some_and(|it| it.throttled == Some(true)) { ", throttled" } else { "" };
+    [
+        ("Camera", health.map(|it| it.sight.camera.clone())),
+        ("Measures", health.and_then(|it| it.mode.map(mode))),
+        ("Frame rate", health.map(|it| format!("{:.1} a second", it.sight.frames_per_s))),
+        ("Frames dropped", health.map(|it| it.sight.dropped_frames.to_string())),
+        ("Temperature", health.and_then(|it| Some(format!("{:.0} °C{slowed}", it.temperature_c?)))),
+        (
+            "Waiting to be sent",
+            health.map(|it| format!("{}; outbox {:.0}% full", it.outbox_depth, it.outbox_used_pct)),
+        ),
+        ("Stored at the hub", Some(unit.records.to_string())),
+    ]
+}
+
+fn set_up_facts(unit: &Unit, zone: &TimeZone) -> [Fact; 7] {
+    let info = unit.info.as_ref();
+    let source = info.map(|info| match info.source {
+        SourceKind::Camera => "a camera",
+        SourceKind::Recording => "a recording",
+        SourceKind::Simulated => "a simulated walker",
+    });
+    let marks = info.map(|info| match &info.calibration {
+        Some(it) => format!("{}, at {} × {}", it.floor_marks, it.image_size[0], it.image_size[1]),
+        None => "none".into(),
+    });
+    let models =
+        info.map(|it| it.models.iter().map(|(name, hash)| format!("{name} {hash:.HASH_CHARS$}")));
+    let until = |until| zone.to_datetime(until).strftime("until %-d %b %Y").to_string();
+    [
+        ("Version", info.map(|it| format!("gaitd {}", it.version))),
+        ("Board", info.map(|it| it.board.clone())),
+        ("Source", source.map(String::from)),
+        ("Floor marks", marks),
+        ("Engine", info.map(|it| format!("{}, {}", it.engine, it.kernels))),
+        ("Models", models.map(|lines| Vec::from_iter(lines).join("\n"))),
+        ("Certificate", unit.certified_until.map(until)),
+    ]
+}
+
+fn controls(unit: &Unit, path: &str) -> Markup {
+    let is_on_request = unit.health.as_ref().is_some_and(|it| it.mode == Some(Mode::OnRequest));
+    let mode = match is_on_request {
+        true => (Order::Continuous, "Measure continuously"),
+        false => (Order::OnRequest, "Measure only on request"),
+    };
+    html! {
+        @if matches!(unit.presence, Presence::Online | Presence::Quiet) {
+            form.fields method="post" action={ (path) "/command" } {
+                @for (order, label) in [mode, (Order::Resend, "Send kept walks again"), (Order::Restart, "Restart")] {
+                    button name="order" value=(order) { (label) }
+                }
+            }
+            p.hint { "A restart reads the unit's configuration and floor marks anew. Walks that wait are kept." }
+        } @else {
+            form.fields method="post" action={ (path) "/retire" } { button { "Take off the list" } }
+            p.hint { "For a unit that is gone for good. Its walks stay, and it returns to the list if it is heard again. To withdraw its certificate too, run " code { "gaitd hub revoke " (unit.name) } "." }
+        }
+    }
+}
+
+fn history(events: &[Event], zone: &TimeZone, now: Timestamp) -> Markup {
+    html! {
+        table.log { tbody { @for Event { at, what } in events {
+            tr { th scope="row" { time datetime=(at) { (when(*at, zone, now)) } } td { (what) } }
+        } } }
+    }
+}
+
+#[derive(Deserialize)]
+struct Given {
+    order: Order,
+}
+
+async fn command(
+    State(app): State<App>,
+    person: Person,
+    Path(name): Path<UnitName>,
+    Form(Given { order }): Form<Given>,
+) -> Result<Redirect> {
+    let unit = name.clone();
+    let listed = app.with_store(move |store| {
+        let (now, wish) = (Timestamp::now(), order.wish());
+        let is_listed = store.unit(&unit, now)?.is_some();
+        if is_listed {
+            person.audit(store, &format!("told {unit} to {wish}"), None)?;
+            store.note_event(&unit, &format!("Told by {} to {wish}", person.name), now)?;
+        }
+        Ok(is_listed.then_some(()))
+    });
+    listed.await?.ok_or(Failure::NotFound)?;
+    app.post.command(&name, order.action()).await.map_err(|why| Failure::Refused(why + "."))?;
+    Ok(Redirect::to(&format!("{}?agreed={order}#controls", path_of(&name))))
+}
+
+async fn retire(
+    State(app): State<App>,
+    person: Person,
+    Path(name): Path<UnitName>,
+) -> Result<Redirect> {
+    app.with_store(move |store| match store.retire(&name, Timestamp::now())? {
+        true => person.audit(store, &format!("took {name} off the list"), None),
+        false => Ok(()),
+    })
+    .await?;
+    Ok(Redirect::to("/fleet"))
+}

@@ -1,0 +1,178 @@
+//! Keys from `gaitd hub keys` and `enrol`, against the Mosquitto that they set up.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use gaitd::config::{Broker, Config};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::clips::NOBODY;
+use crate::rig::{Hub, Spy, UNIT, Unit, assert_same_ids};
+use crate::samples::record;
+use crate::support::mosquitto::Mosquitto;
+use crate::support::process::{Process, gaitd, output_of, refusal_of};
+
+const OTHER: &str = "ward-3/bed-2";
+
+/// A broker with its folder of keys, and the hub's configuration beside that.
+struct Site {
+    dir: TempDir,
+    broker: Mosquitto,
+}
+
+impl Site {
+    fn new(enrolments: &[&str]) -> Self {
+        let site = Self { dir: TempDir::new().unwrap(), broker: Mosquitto::stopped() };
+        let files =
+            "ca_file = 'keys/ca.pem'\ncert_file = 'keys/hub.pem'\nkey_file = 'keys/hub.key'";
+        std::fs::write(site.path("hub.toml"), format!("hub.state = 'none'\n[broker]\n{files}"))
+            .unwrap();
+        output_of(&mut site.task(&format!("keys localhost:{}", site.broker.port)));
+        for words in enrolments {
+            output_of(&mut site.task(&format!("enrol {words}")));
+        }
+        site
+    }
+
+    fn start(&mut self, more: &str) {
+        let settings = std::fs::read_to_string(self.path("keys/mosquitto.conf")).unwrap();
+        let listener = format!("listener {}\n", self.broker.port);
+        assert!(settings.contains(&listener));
+        self.broker.configure(&(settings.replace(&listener, "") + more));
+        self.broker.start();
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    fn url(&self) -> String {
+        format!("mqtts://localhost:{}", self.broker.port)
+    }
+
+    fn task(&self, words: &str) -> Command {
+        let mut command = gaitd();
+        command.current_dir(&self.dir).args(["hub", "--config", "hub.toml"]).args(words.split(' '));
+        command
+    }
+
+    fn hub(&self) -> Hub {
+        let mut hub = Hub::without_waiting(&self.url(), self.path("hub.toml").to_str().unwrap());
+        hub.process.wait_for_log("connected to the broker");
+        hub
+    }
+
+    /// With the credentials in that folder.
+    fn spy(&self, folder: &str, stem: &str) -> Spy {
+        let file = |name: &str| Some(self.path(folder).join(name));
+        let (cert_file, key_file) = (file(&format!("{stem}.pem")), file(&format!("{stem}.key")));
+        let url = self.url().parse().unwrap();
+        Spy::with(&Broker {
+            url,
+            ca_file: file("ca.pem"),
+            cert_file,
+            key_file,
+            ..Broker::default()
+        })
+    }
+
+    /// Runs a unit on the very files that `enrol` wrote, until its outbox is empty.
+    fn deliver_from_corridor(&self) -> Vec<String> {
+        let unit = Unit::new(&self.url());
+        let ids = unit.fill(2);
+        let mut run = gaitd();
+        run.arg("run").arg("--config").arg(self.path("ward-3.corridor/gaitd.toml"));
+        output_of(
+            run.arg("--state")
+                .arg(unit.state())
+                .arg("--source")
+                .arg(NOBODY.write(unit.dir.path(), 0)),
+        );
+        ids
+    }
+}
+
+/// The broker handles one client's messages in order, so all that it sent before has been dealt with.
+fn settle(unit: &Spy, name: &str) {
+    unit.link.publish(format!("gait/v1/{name}/ping"), "?");
+    unit.expect("receipt", |receipt| receipt["ids"] == Value::Array(Vec::new()));
+}
+
+#[test]
+fn each_client_is_confined_to_its_own_topics_until_it_is_revoked() {
+    let mut site = Site::new(&[UNIT, OTHER, "wall --as dashboard", "research --as subscriber"]);
+    site.start("");
+    let hub = site.hub();
+    let (wall, research) = (site.spy("wall", "client"), site.spy("research", "client"));
+    let other = site.spy("ward-3.bed-2", "unit");
+    let config = Config::load(Some(&site.path("ward-3.corridor/gaitd.toml"))).unwrap();
+    assert_eq!(
+        (config.unit.state.to_str(), config.hub.keys),
+        (Some("/var/lib/gaitd"), site.path("ward-3.corridor/keys"))
+    );
+
+    for spy in [&other, &wall, &research] {
+        spy.publish("assessment", record(1).encode());
+    }
+    settle(&other, OTHER);
+    let ids = site.deliver_from_corridor();
+    assert_same_ids(&hub.export(), &ids);
+    for spy in [&wall, &research] {
+        spy.wait_for_topic("corridor/status", "offline");
+    }
+    assert_eq!(wall.topics(), ["corridor/health", "corridor/status"]);
+    assert_eq!(
+        research.topics(),
+        ["corridor/assessment", "corridor/health", "corridor/info", "corridor/status"]
+    );
+    settle(&other, OTHER);
+    assert_eq!(other.topics(), [""; 0]);
+
+    assert!(refusal_of(&mut site.task(&format!("enrol {OTHER} --out again"))).contains("--renew"));
+    output_of(&mut site.task(&format!("enrol {OTHER} --renew --out again")));
+    output_of(site.task(&format!("revoke {UNIT}")).arg("--state").arg(hub.state.path()));
+    site.broker.reload();
+    let revoked = site.spy("ward-3.corridor", "unit");
+    revoked.publish("assessment", record(2).encode());
+    other.link.publish(format!("gait/v1/{OTHER}/assessment"), "from the old certificate");
+    let mut doctor = gaitd();
+    doctor
+        .args(["doctor", "--source", "/dev/gaitd-no-camera", "--config"])
+        .arg(site.path("ward-3.corridor/gaitd.toml"));
+    let mut doctor = Process::start(
+        doctor.arg("--state").arg(site.path("state")).arg("--models").arg(site.path("hub.toml")),
+    );
+    doctor.wait();
+    assert!(doctor.output().contains("this certificate is revoked"), "{}", doctor.output());
+    settle(&site.spy("again", "unit"), OTHER);
+
+    assert_same_ids(&hub.export(), &ids);
+    let store = hub.store();
+    assert!(store.set_aside().unwrap().is_empty());
+    let listed = store.units(jiff::Timestamp::now()).unwrap();
+    assert_eq!(
+        Vec::from_iter(listed.iter().map(|it| format!("{} {}", it.name, it.presence))),
+        ["ward-3/bed-2 Expected"]
+    );
+}
+
+#[test]
+fn a_bridge_carries_its_own_sites_walks_and_no_others() {
+    let (mut centre, mut north) =
+        (Site::new(&["ward-3 --as bridge"]), Site::new(&[UNIT, "gym/walkway"]));
+    centre.start("");
+    let hub = centre.hub();
+    let bridge = std::fs::read_to_string(centre.path("ward-3/bridge.conf")).unwrap();
+    let bridge =
+        bridge.replace("/etc/mosquitto/gaitd-bridge", centre.path("ward-3").to_str().unwrap());
+    north.start(&(bridge + "topic gait/v1/gym/# out 1"));
+
+    let stranger = north.spy("gym.walkway", "unit");
+    stranger.link.publish_retained("gait/v1/gym/walkway/status".into(), "online");
+    let ids = north.deliver_from_corridor();
+
+    assert_same_ids(&hub.export(), &ids);
+    let listed = hub.store().units(jiff::Timestamp::now()).unwrap();
+    assert_eq!(Vec::from_iter(listed.iter().map(|it| it.name.to_string())), [UNIT]);
+}
