@@ -13,13 +13,21 @@ use crate::pose::{Joint, Side};
 /// (Schwartz et al. 2008). Landmarks cannot show the tilt.
 const PELVIC_TILT_DEG: f64 = 12.0;
 /// A stoop bends both the spine and the hips; this share of it is taken to be the pelvis's.
-const TILT_PER_LEAN: f64 = 0.6;
+const TILT_PER_LEAN: f64 = 0.7;
 /// The slant of the line from the heel landmark to the toe landmark when the sole is level.
 const LEVEL_FOOT_DEG: f64 = 90.0;
 /// The network draws the foot toward its usual angle to the shank, and shows this share of the
 /// departure from it.
 const USUAL_ANKLE_DEG: f64 = 10.0;
 const ANKLE_SHARE_SEEN: f64 = 0.82;
+/// It does the same to the knee, and more so on the far side, which passes behind the near one.
+const USUAL_KNEE_DEG: f64 = 16.0;
+const NEAR_KNEE_SHARE_SEEN: f64 = 0.93;
+const FAR_KNEE_SHARE_SEEN: f64 = 0.865;
+/// The far ankle reads this much too high, and the near thigh's swing behind is partly lost.
+const FAR_ANKLE_EXCESS_DEG: f64 = 2.0;
+const USUAL_THIGH_DEG: f64 = 20.0;
+const NEAR_THIGH_SHARE_SEEN: f64 = 0.93;
 /// The share of a cycle in which a joint must be seen for its peak to count.
 const MIN_CYCLE_SEEN: f64 = 0.9;
 
@@ -34,10 +42,11 @@ pub struct Angles {
     slants: [[Course; 3]; 2],
     level_foot_deg: [f64; 2],
     pelvic_tilt_deg: f64,
+    far_side: Side,
 }
 
 impl Angles {
-    pub fn of(walk: &Walk, profile: &Profile) -> Self {
+    pub fn of(walk: &Walk, profile: &Profile, far_side: Side) -> Self {
         let bones =
             [(Joint::Hip, Joint::Knee), (Joint::Knee, Joint::Ankle), (Joint::Heel, Joint::Toe)];
         let slants = Side::BOTH
@@ -45,7 +54,8 @@ impl Angles {
         let level_foot_deg =
             Side::BOTH.map(|side| level_foot_deg(walk, side, &slants[side as usize][2]));
         let lean_deg = super::posture::trunk_lean_deg(walk, profile).unwrap_or(0.0);
-        Self { slants, level_foot_deg, pelvic_tilt_deg: PELVIC_TILT_DEG + TILT_PER_LEAN * lean_deg }
+        let pelvic_tilt_deg = PELVIC_TILT_DEG + TILT_PER_LEAN * lean_deg;
+        Self { slants, level_foot_deg, pelvic_tilt_deg, far_side }
     }
 
     /// The sole's slope; toes up is positive.
@@ -58,12 +68,18 @@ impl Angles {
     pub fn at_deg(&self, side: Side, joint: usize, time_s: f64) -> Option<f64> {
         let slant_deg =
             |bone: usize| self.slants[side as usize][bone].at(time_s).map(f64::to_degrees);
+        let restored =
+            |seen_deg: f64, usual_deg: f64, share| usual_deg + (seen_deg - usual_deg) / share;
+        let (thigh_share, knee_share, ankle_excess_deg) = match side == self.far_side {
+            true => (1.0, FAR_KNEE_SHARE_SEEN, FAR_ANKLE_EXCESS_DEG),
+            false => (NEAR_THIGH_SHARE_SEEN, NEAR_KNEE_SHARE_SEEN, 0.0),
+        };
         Some(match joint {
-            0 => slant_deg(0)? + self.pelvic_tilt_deg,
-            1 => slant_deg(0)? - slant_deg(1)?,
+            0 => restored(slant_deg(0)?, USUAL_THIGH_DEG, thigh_share) + self.pelvic_tilt_deg,
+            1 => restored(slant_deg(0)? - slant_deg(1)?, USUAL_KNEE_DEG, knee_share),
             _ => {
                 let seen_deg = self.sole_deg(side, time_s)? - slant_deg(1)?;
-                USUAL_ANKLE_DEG + (seen_deg - USUAL_ANKLE_DEG) / ANKLE_SHARE_SEEN
+                restored(seen_deg, USUAL_ANKLE_DEG, ANKLE_SHARE_SEEN) - ankle_excess_deg
             }
         })
     }

@@ -116,7 +116,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
     let profile =
         Profile::of(walk, &ground, stride_s).and_then(|it| walk.shows_feet().map(|()| it));
     let profile = profile.as_ref().map_err(|reason| *reason);
-    let angles = profile.map(|profile| Angles::of(walk, profile));
+    let angles = profile.map(|profile| Angles::of(walk, profile, ground.far_side()));
 
     let mut sheet = Sheet::default();
     times::measure(walk, ground.view, &steps, &mut sheet);

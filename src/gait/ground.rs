@@ -213,17 +213,16 @@ impl Ground {
         Point2::new(point.dot(&self.forward), point.dot(&self.up))
     }
 
-    /// A joint as seen from in front or behind: metres to the walker's left, and up.
-    pub fn face_on(&self, moment: &Moment, joint: Joint, side: Side) -> Point2<f64> {
+    /// How far a joint is to the walker's left of the camera, as seen from in front or behind.
+    pub fn leftward_m(&self, moment: &Moment, joint: Joint, side: Side) -> f64 {
         let distance_m = self.height_m * self.camera.focal_px() / moment.size_px;
         let depth_m = distance_m * self.sight_along(moment, &self.forward);
-        self.across(self.ray(moment, joint, side), depth_m)
+        self.ray_leftward_m(self.ray(moment, joint, side), depth_m)
     }
 
-    /// Where a ray from the camera is, once it has gone that far along the walk's line.
-    fn across(&self, ray: Vector3<f64>, depth_m: f64) -> Point2<f64> {
-        let point = ray * (depth_m / ray.dot(&self.forward).abs());
-        Point2::new(point.dot(&self.left), point.dot(&self.up))
+    /// Of a ray from the camera, once it has gone that far along the walk's line.
+    fn ray_leftward_m(&self, ray: Vector3<f64>, depth_m: f64) -> f64 {
+        ray.dot(&self.left) * (depth_m / ray.dot(&self.forward)).abs()
     }
 
     /// How far to the left of the walk's line a footprint points, as seen from in front or behind.
@@ -231,9 +230,9 @@ impl Ground {
         let length_m = HEEL_TO_TOE * self.height_m;
         let heel_m = (self.prints[index] - self.camera.position()).dot(&self.forward);
         let [heel, toe] = [(1, heel_m), (2, heel_m + length_m)].map(|(point, depth_m)| {
-            self.across(self.camera.ray(print.pixels[point] + self.start_shift_px), depth_m.abs())
+            self.ray_leftward_m(self.camera.ray(print.pixels[point] + self.start_shift_px), depth_m)
         });
-        ((toe.x - heel.x) / length_m).clamp(-1.0, 1.0).asin()
+        ((toe - heel) / length_m).clamp(-1.0, 1.0).asin()
     }
 
     /// How far the trunk tilts to the left, as seen from in front or behind.

@@ -87,17 +87,17 @@ macro_rules! table {
 table! {
     InitialContact "Initial contact" Sagittal Direct Degrees, 6..=OPEN, -5..=OPEN, 5.0,
         "the sole's angle to the floor on landing; toes up is positive";
-    HeelLift "Heel lift" Sagittal Direct Percent, 0..=100, -OPEN..=OPEN, 20.0,
+    HeelLift "Heel lift" Sagittal Direct Percent, 0..=100, -OPEN..=OPEN, 25.0,
         "when the heel rises: 0 as the other foot passes, 100 as it lands";
     AnkleDorsiflexionStance "Ankle dorsiflexion in stance" Sagittal Direct Degrees, 5..=25, -10..=40, 4.0,
         "the most dorsiflexion in stance";
     HindfootValgus "Hindfoot varus or valgus" Coronal Nothing Degrees, 0..=5, -10..=15, 5.0,
         "the heel's valgus in stance";
-    FootRotation "Foot rotation" Coronal Proxy Degrees, 0..=20, -25..=40, 8.0,
+    FootRotation "Foot rotation" Coronal Proxy Degrees, 0..=20, -25..=40, 10.0,
         "how far the standing foot points out from the path";
     FootClearance "Clearance in swing" Sagittal Proxy Millimetres, 6..=70, 1..=OPEN, 10.0,
         "the toe's least height in mid-swing";
-    AnkleDorsiflexionSwing "Ankle dorsiflexion in swing" Sagittal Direct Degrees, -5..=15, -20..=30, 4.0,
+    AnkleDorsiflexionSwing "Ankle dorsiflexion in swing" Sagittal Direct Degrees, -5..=15, -20..=30, 5.0,
         "the most dorsiflexion in swing";
     KneeProgression "Knee progression" Coronal Nothing Degrees, -10..=10, -30..=30, 10.0,
         "how far the kneecap points out from the path in mid-stance";
@@ -111,13 +111,13 @@ table! {
         "the least flexion in stance, with a usual pelvic tilt";
     HipFlexionSwing "Hip flexion in swing" Sagittal Proxy Degrees, 25..=45, 10..=60, 7.0,
         "the most flexion in swing, with a usual pelvic tilt";
-    PelvicObliquity "Pelvic obliquity" Coronal Proxy Degrees, 0..=5, -10..=15, 3.0,
+    PelvicObliquity "Pelvic obliquity" Coronal Nothing Degrees, 0..=5, -10..=15, 3.0,
         "the slope of the hips in mid-stance; the standing side up is positive";
     PelvicRotation "Pelvic rotation" Coronal Nothing Degrees, -5..=10, -15..=20, 5.0,
         "how far the standing side is turned forward in mid-stance";
     TrunkSagittal "Trunk lean" Sagittal Direct Degrees, -5..=5, -OPEN..=15, 3.0,
         "the most lean in stance; forward is positive";
-    TrunkLateralShift "Trunk shift" Coronal Proxy Millimetres, 8..=45, -OPEN..=80, 10.0,
+    TrunkLateralShift "Trunk shift" Coronal Proxy Millimetres, 8..=45, -OPEN..=80, 5.0,
         "the shoulders' furthest shift from their path, toward the standing leg";
 }
 

@@ -8,10 +8,13 @@ use crate::gait::angles::Angles;
 use crate::gait::ground::Ground;
 use crate::gait::posture;
 use crate::gait::profile::Profile;
+use crate::gait::signal::mean;
 use crate::pose::{Joint, Side};
 
-/// A sole that slopes this far down to the toes has its heel clearly off the floor.
-const HEEL_UP_DEG: f64 = -8.0;
+/// Slopes of the sole at which the heel is perhaps, likely and surely off the floor.
+const HEEL_UP_DEG: [f64; 3] = [-3.0, -6.0, -9.0];
+/// As a share of the swing.
+const TERMINAL_SWING: f64 = 0.95;
 
 pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> Samples {
     let side = leg.side;
@@ -22,7 +25,12 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
     let sole = |phase| leg.over(phase, |time_s| angles.sole_deg(side, time_s));
     let swung_sole = sole(Phase::Swing);
     let trunk = Side::BOTH.map(|side| profile.slant_rad(Joint::Shoulder, Joint::Hip, side));
-    let lean_deg = |at| Some(-(trunk[0].at(at)? + trunk[1].at(at)?).to_degrees() / 2.0);
+    // Over a step, since the landmarks of real shoulders and hips rock with the limbs at each one.
+    let lean_deg = |at: f64| {
+        let times = (0..8).map(|it| at + leg.stride_s * (f64::from(it) - 3.5) / 16.0);
+        let slants = times.flat_map(|time_s| trunk.iter().filter_map(move |it| it.at(time_s)));
+        mean(slants).map(|slant_rad| -slant_rad.to_degrees())
+    };
     let clearance = || {
         let clearance_m = posture::clearance_m(leg.walk, profile, side).ok()?;
         let value = 1000.0 * clearance_m * REFERENCE_HEIGHT_M / ground.height_m;
@@ -37,7 +45,7 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
         (Item::FootClearance, clearance()),
         (Item::AnkleDorsiflexionSwing, read(&swung_ankle, Overlay::highest)),
         (Item::KneeExtensionStance, read(&knee, Overlay::lowest)),
-        (Item::KneeTerminalSwing, read(&swung_knee, |it| it.at(1.0))),
+        (Item::KneeTerminalSwing, read(&swung_knee, |it| it.at(TERMINAL_SWING))),
         (Item::KneeFlexionSwing, read(&swung_knee, Overlay::highest)),
         (Item::HipExtensionStance, read(&hip, Overlay::lowest)),
         (Item::HipFlexionSwing, read(&swung_hip, Overlay::highest)),
@@ -49,9 +57,14 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
 fn heel_lift(sole: &Overlay) -> Option<Sample> {
     /// For a heel that is still down when the other foot lands.
     const LATE_PCT: f64 = 130.0;
-    Some(match sole.course().rfind(|(_, sample)| sample.value > HEEL_UP_DEG) {
-        None => Sample { value: HEEL_NEVER_DOWN_PCT, ..sole.highest()? },
-        Some((1.0, sample)) => Sample { value: LATE_PCT, ..sample },
-        Some((share, sample)) => Sample { value: 200.0 * (share - 0.5), ..sample },
-    })
+    let [perhaps, likely, surely] = HEEL_UP_DEG.map(|up_deg| {
+        Some(match sole.course().rfind(|(_, sample)| sample.value > up_deg) {
+            None => Sample { value: HEEL_NEVER_DOWN_PCT, ..sole.highest()? },
+            Some((1.0, sample)) => Sample { value: LATE_PCT, ..sample },
+            Some((share, sample)) => Sample { value: 200.0 * (share - 0.5), ..sample },
+        })
+    });
+    // The heel rises slowly, so it is called early or late only when it is so by any of the three.
+    let (earliest, latest) = (surely?.value.min(0.0), perhaps?.value.max(100.0));
+    likely.map(|likely| Sample { value: likely.value.clamp(earliest, latest), ..likely })
 }
