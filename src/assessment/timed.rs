@@ -83,6 +83,27 @@ pub struct Timing {
 }
 
 impl Timing {
+    /// A bare time, as from a stopwatch that was started and stopped as the test's protocol has it.
+    pub fn by_protocol(test: TestKind, duration_s: f64) -> Self {
+        let (started_by, stopped_by, distance_m) = match test {
+            TestKind::Tug => (Trigger::Go, Trigger::Seated, None),
+            TestKind::Sts5 => (Trigger::Go, Trigger::FifthSeatContact, None),
+            TestKind::Walk4 => (Trigger::Go, Trigger::FootOverFourMetres, Some(4.0)),
+            TestKind::Walk10 => {
+                (Trigger::ToesPassTwoMetres, Trigger::ToesPassEightMetres, Some(6.0))
+            }
+        };
+        Self {
+            duration_s,
+            started_by,
+            stopped_by,
+            rises_s: Default::default(),
+            to_fifth_stand_s: None,
+            phases_s: None,
+            speed_m_s: distance_m.map(|distance_m: f64| distance_m / duration_s),
+        }
+    }
+
     /// The main figures, each with its label and unit.
     pub fn labelled(&self) -> impl Iterator<Item = (&'static str, f64, &'static str)> {
         let figures = [

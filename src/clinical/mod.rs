@@ -8,7 +8,7 @@ mod signs;
 
 pub use self::bands::{BAND_POINTS, joint_band};
 pub use self::norms::{is_comparable, norm};
-pub use self::readings::{speed_reading, test_readings};
+pub use self::readings::{speed_reading, test_readings, usual_limit_s};
 pub use self::signs::{Sign, signs};
 
 /// From this age on, the adults' figures hold.

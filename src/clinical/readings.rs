@@ -1,6 +1,6 @@
 //! The published thresholds that a speed or a test's time is read against.
 
-use crate::assessment::{TestKind, Timing, rounded};
+use crate::assessment::{Measure, TestKind, Timing, rounded};
 
 /// The speed thresholds come from studies of people about this old or older.
 const OLDER_YEARS: u8 = 65;
@@ -8,6 +8,7 @@ const OLDER_YEARS: u8 = 65;
 const SPPB_CHAIR_S: [f64; 3] = [11.19, 13.69, 16.69];
 const SPPB_WALK_S: [f64; 3] = [4.81, 6.20, 8.70];
 const SPPB_CHAIR_LIMIT_S: f64 = 60.0;
+const TUG_RISK_S: f64 = 12.0;
 
 /// What a steady speed means in an older adult; nothing if it passes every threshold.
 pub fn speed_reading(speed_m_s: f64, age_years: Option<u8>) -> Option<&'static str> {
@@ -25,7 +26,7 @@ pub fn test_readings(test: TestKind, timing: &Timing, age_years: Option<u8>) -> 
     let sppb = |points: usize| format!("Short Physical Performance Battery: {points} of 4 points.");
     let readings = match test {
         TestKind::Tug => {
-            let side = if duration_s >= 12.0 { "At or over" } else { "Under" };
+            let side = if duration_s >= TUG_RISK_S { "At or over" } else { "Under" };
             vec![Some(format!(
                 "{side} 12 s, from which an older adult is at risk of falling (CDC STEADI)."
             ))]
@@ -57,13 +58,23 @@ pub fn test_readings(test: TestKind, timing: &Timing, age_years: Option<u8>) -> 
     readings.into_iter().flatten().collect()
 }
 
+/// The longest time that is usual at this age, where one has been published.
+pub fn usual_limit_s(test: TestKind, age_years: u8) -> Option<f64> {
+    match (test, age_years) {
+        (TestKind::Tug, OLDER_YEARS..) => Some(TUG_RISK_S),
+        (TestKind::Sts5, 60..70) => Some(11.4),
+        (TestKind::Sts5, 70..80) => Some(12.6),
+        (TestKind::Sts5, 80..90) => Some(14.8),
+        (TestKind::Walk4, OLDER_YEARS..) => Some(SPPB_WALK_S[0]),
+        (TestKind::Walk10, _) => {
+            Some(6.0 / super::norm(Measure::SteadySpeed, age_years)?.usual()[0])
+        }
+        _ => None,
+    }
+}
+
 fn chair_reading(duration_s: f64, age_years: u8) -> Option<String> {
-    let slow_above_s = match age_years {
-        60..70 => 11.4,
-        70..80 => 12.6,
-        80..90 => 14.8,
-        _ => return None,
-    };
+    let slow_above_s = usual_limit_s(TestKind::Sts5, age_years)?;
     let side = if duration_s > slow_above_s { "Over" } else { "Within" };
     Some(format!(
         "{side} {slow_above_s} s, above which the test is slow for this age (Bohannon 2006)."

@@ -12,7 +12,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::Shared;
-use super::care::rounds;
+use super::care::{rounds, videos};
 use super::store::Store;
 use super::{enrolment, fleet};
 
@@ -33,6 +33,7 @@ const EVERY_MINUTE: &[Chore] = &[
     ("forget retired units", fleet::forget_retired_units),
     ("review patients", rounds::review_all),
     ("delete unclaimed walks", |store, _, now| store.delete_unclaimed(now)),
+    ("delete old videos", videos::sweep),
     // Last, so that it covers what the others have deleted.
     ("clear deleted data from the disk", |store, _, _| store.scrub()),
 ];

@@ -2,7 +2,7 @@
 //!
 //! The markup holds no script and no inline style, and loads nothing.
 
-mod curves;
+pub mod curves;
 pub mod evgs;
 mod footfalls;
 mod measures;
@@ -188,13 +188,13 @@ fn stances_s(walk: &Assessment, side: Side) -> Vec<[f64; 2]> {
     stances
 }
 
-fn capitalised(text: &str) -> String {
+pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// With a true minus sign, and none on a zero.
-fn number(value: f64, decimals: u8) -> String {
+pub fn number(value: f64, decimals: u8) -> String {
     let value = crate::assessment::rounded(value, decimals);
     format!("{value:.*}", decimals.into()).replace('-', "−")
 }

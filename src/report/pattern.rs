@@ -13,7 +13,7 @@ const ACROSS: Scale = Scale { values: [0.0, 100.0], places: [8.0, 316.0] };
 pub fn section(walk: &Assessment) -> Markup {
     html! {
         @if let Some(verdict) = &walk.pattern {
-            section {
+            section.pattern {
                 h2 { "Gait pattern" }
                 @match verdict {
                     Verdict::Named(pattern) => (named(walk, pattern)),

@@ -3,6 +3,7 @@
 mod form;
 mod overlay;
 mod print;
+mod stills;
 mod videos;
 mod watch;
 
@@ -68,6 +69,9 @@ pub struct Args {
     /// Also write the video with the skeleton and the events drawn on; the file must be new
     #[arg(long, value_name = "FILE.mp4")]
     overlay: Option<PathBuf>,
+    /// Also write each walk's payload, and a picture of each EVGS item's moment, as the hub does
+    #[arg(long, value_name = "DIR", conflicts_with = "test")]
+    stills: Option<PathBuf>,
     #[command(flatten)]
     models: ModelArgs,
 }
@@ -150,6 +154,10 @@ fn check_before_the_work(args: &Args, videos: &[PathBuf]) -> Result<()> {
         args.camera.is_some() || !matches!(args.test, Some(TestKind::Walk4 | TestKind::Walk10)),
         "a walk test needs floor marks to find its lines; give --camera FILE, made by `gaitd calibrate`"
     );
+    if let Some(folder) = &args.stills {
+        ensure!(videos.len() == 1, "--stills takes one video; give one at a time");
+        tempfile::tempfile_in(folder).with_context(|| cannot_write(folder))?;
+    }
     if let Some(path) = &args.overlay {
         ensure!(videos.len() == 1, "--overlay draws on one video; give one at a time");
         // It may be a recording.

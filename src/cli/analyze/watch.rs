@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::Args;
 use super::overlay::Overlay;
+use super::stills::Stills;
 use crate::assessment::Finding;
 use crate::calibration::CameraFile;
 use crate::camera::{Orientation, VideoFile};
@@ -38,9 +39,13 @@ pub fn all(
     let next = || queue.lock().expect("taking a video cannot panic").next();
     std::thread::scope(|scope| {
         for mut pipeline in pipelines {
+            let stills = Stills::default();
+            if args.stills.is_some() {
+                pipeline = pipeline.with_reader(stills.reader());
+            }
             scope.spawn(move || {
                 while let Some((video, sender)) = next() {
-                    let watched = one(video, args, &mut pipeline, progress, &sender);
+                    let watched = one(video, args, &mut pipeline, &stills, progress, &sender);
                     watched.unwrap_or_else(|fault| _ = sender.send(Err(fault)));
                 }
             });
@@ -74,6 +79,7 @@ fn one(
     path: &Path,
     args: &Args,
     pipeline: &mut Pipeline,
+    stills: &Stills,
     progress: &MultiProgress,
     sender: &Sender<Result<Finding>>,
 ) -> Result<()> {
@@ -112,6 +118,9 @@ fn one(
     if let Some((overlay, target)) = overlay.zip(args.overlay.as_ref()) {
         drawn.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
         overlay.write(VideoFile::open(path, orientation)?, &drawn, target)?;
+    }
+    if let Some(folder) = &args.stills {
+        stills.write(VideoFile::open(path, orientation)?, folder)?;
     }
     played
 }

@@ -13,6 +13,7 @@ pub struct Aspect {
 }
 
 const UNKNOWN: &str = "not recorded";
+const USUAL_PACE: &str = "usual pace";
 
 pub const ASPECTS: [Aspect; 5] = [
     Aspect {
@@ -35,7 +36,7 @@ pub const ASPECTS: [Aspect; 5] = [
         label: "Footwear",
         choices: &[UNKNOWN, "shoes", "slippers", "socks", "barefoot"],
     },
-    Aspect { key: "pace", label: "Pace", choices: &["usual pace", "fast pace"] },
+    Aspect { key: "pace", label: "Pace", choices: &[USUAL_PACE, "fast pace"] },
 ];
 
 /// One choice for each of [`ASPECTS`].
@@ -49,6 +50,11 @@ impl Conditions {
             let is_named = |choice: &&str| words.clone().into_iter().any(|word| word == *choice);
             choices.iter().position(is_named).unwrap_or(0) as u8
         }))
+    }
+
+    /// Norms hold for no other.
+    pub fn is_at_usual_pace(self) -> bool {
+        self.choices().contains(&USUAL_PACE)
     }
 
     pub fn choices(self) -> [&'static str; ASPECTS.len()] {

@@ -3,9 +3,11 @@
 pub mod change;
 mod conditions;
 pub mod figures;
+pub mod roster;
 pub(super) mod rounds;
 mod scores;
 pub mod standing;
+pub mod videos;
 
 pub use self::conditions::{ASPECTS, Conditions};
 pub use self::scores::Scores;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::hub::Shared;
-use crate::hub::store::{Store, VISITS};
+use crate::hub::store::{Store, visits_unit};
 use crate::wire::Topic;
 
 /// Reviews to a commit.
@@ -45,10 +45,8 @@ pub fn publish(store: &Store, hub: &Shared) -> Result<()> {
     }
     store.atomically(|| {
         for alert in alerts {
-            let unit = match store.patient(alert.patient)?.and_then(|patient| patient.stay) {
-                Some(stay) => stay.unit,
-                None => VISITS.parse().map_err(anyhow::Error::msg)?,
-            };
+            let stay = store.patient(alert.patient)?.and_then(|patient| patient.stay);
+            let unit = stay.map_or_else(visits_unit, |stay| stay.unit);
             let link = format!("{}/alerts/{}", hub.origin, alert.id);
             hub.post.publish(
                 Topic::Alert,

@@ -64,8 +64,8 @@ pub struct Glance {
 #[derive(Clone, Copy)]
 pub enum Watch {
     NoBed,
-    /// The bed's unit is away, or cannot measure.
-    Blind,
+    /// With the reason.
+    Blind(&'static str),
     Since(Timestamp),
 }
 
@@ -244,7 +244,7 @@ mod tests {
         assert_eq!(raised(on_day_13(&regular, &[])), [AlertKind::Stopped]);
         assert_eq!(raised(on_day_13(&walks(9..11, 0.9, "stick"), &[])), []);
         assert_eq!(raised(on_day_13(&walks(0..13, 0.9, "stick"), &[])), []);
-        for watch in [Watch::NoBed, Watch::Blind, Watch::Since(noon(12))] {
+        for watch in [Watch::NoBed, Watch::Blind("offline"), Watch::Since(noon(12))] {
             assert_eq!(raised(Standing { watch, ..on_day_13(&regular, &[]) }), []);
         }
         assert_eq!(on_day_13(&regular, &walks(12..13, 0.9, "stick")).calls()[0].1, Call::Leave);

@@ -110,10 +110,13 @@ impl Store {
         let Some(Stay { unit, since, .. }) = &patient.stay else { return Ok(Watch::NoBed) };
         let unit = self.unit(unit, now)?;
         let health = unit.as_ref().and_then(|unit| unit.current_health());
-        let is_ready = |camera: &str| matches!(camera, "live" | "asleep");
-        let sees = health.is_some_and(|it| is_ready(&it.sight.camera) && !it.sight.camera_moved);
-        let can_suggest = sees && patient.details.height_m.is_some();
-        Ok(if can_suggest { Watch::Since(*since) } else { Watch::Blind })
+        Ok(match health.map(|health| &health.sight) {
+            _ if patient.details.height_m.is_none() => Watch::Blind("their height is not recorded"),
+            None => Watch::Blind("the unit is offline"),
+            Some(sight) if sight.camera_moved => Watch::Blind("the camera has been moved"),
+            Some(sight) if matches!(&*sight.camera, "live" | "asleep") => Watch::Since(*since),
+            Some(_) => Watch::Blind("the camera cannot see"),
+        })
     }
 
     /// The patients of one ward or of all, those who need attention first.

@@ -32,7 +32,7 @@ pub use self::decisions::{Confirmed, Decision, Exported, Matter};
 pub use self::patients::{Details, Note, Patient, Stay};
 pub use self::retention::Retention;
 pub use self::units::{Presence, Unit};
-pub use self::visits::{Attempt, FormOf, SignedForm, VISITS, Visit};
+pub use self::visits::{Attempt, FormOf, SignedForm, VISITS, Visit, visits_unit};
 use crate::db::{self, Millis};
 use crate::wire::Record;
 

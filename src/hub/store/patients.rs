@@ -93,6 +93,12 @@ impl Store {
         Ok(self.patients("WHERE number = ?", [number])?.pop())
     }
 
+    /// A known hospital number that is this one but for its leading zeros.
+    pub fn number_but_for_zeros(&self, number: &str) -> Result<Option<String>> {
+        let sql = "SELECT number FROM patients WHERE ltrim(number, '0') = ltrim(?, '0')";
+        Ok(self.rows(sql, [number], |row| Ok(row.get(0)?))?.pop())
+    }
+
     /// Those whose name or number holds `text`, discharged or not, by name.
     pub fn find_patients(&self, text: &str, limit: u32) -> Result<Vec<Patient>> {
         let filter = "WHERE patients.id IN (SELECT id FROM patients INDEXED BY patients_by_name
@@ -184,7 +190,7 @@ impl Store {
                     (id, unit_id, bed, Millis(*since)),
                 )?;
             }
-            self.readmit_patient(id)
+            self.readmit_patient(id, *since)
         })
     }
 
@@ -202,8 +208,11 @@ impl Store {
         })
     }
 
-    pub fn readmit_patient(&self, id: i64) -> Result<()> {
-        self.write("UPDATE patients SET discharged_at = NULL WHERE id = ?", [id]).map(drop)
+    /// If they were discharged. A new stay has a new baseline.
+    pub fn readmit_patient(&self, id: i64, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE patients SET discharged_at = NULL, baseline_from = ?1, due_at = ?1
+            WHERE id = ?2 AND discharged_at NOTNULL";
+        self.write(sql, (Millis(now), id)).map(drop)
     }
 
     pub fn reset_baseline(&self, id: i64, from: Timestamp) -> Result<()> {

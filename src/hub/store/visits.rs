@@ -18,6 +18,10 @@ const MOST_RESULTS: usize = 100;
 /// A unit's clock may be a little behind the hub's, and a patient a little ahead of "go".
 const EARLY_START: SignedDuration = SignedDuration::from_secs(2);
 
+pub fn visits_unit() -> UnitName {
+    VISITS.parse().expect("it is a unit's name")
+}
+
 /// One patient under one set of conditions.
 #[derive(Clone, Debug)]
 pub struct Visit {
@@ -184,7 +188,7 @@ impl Store {
         used_arms: bool,
         by: &Signature,
     ) -> Result<()> {
-        let (id, unit) = (subject.id(), VISITS.parse().map_err(anyhow::Error::msg)?);
+        let (id, unit) = (subject.id(), visits_unit());
         let stamp =
             Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
         let (record, batch) = (Record { subject, unit, stamp }, self.batch(by.at)?);

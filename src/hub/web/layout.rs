@@ -4,6 +4,17 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::Person;
 use crate::hub::Ward;
+use crate::hub::access::Role;
+
+const SECTIONS: [(&str, &str, Role); 7] = [
+    ("Ward", "/", Role::Clinician),
+    ("Confirm", "/review", Role::Clinician),
+    ("Visit", "/visits/new", Role::Clinician),
+    ("Patients", "/patients", Role::Clinician),
+    ("Walks", "/walks", Role::Clinician),
+    ("Fleet", "/fleet", Role::Technician),
+    ("Admin", "/admin", Role::Administrator),
+];
 
 pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> Markup {
     html! {
@@ -15,14 +26,18 @@ pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> M
                 title { (title) " · gaitd" }
                 link rel="icon" href="/icon.svg";
                 link rel="stylesheet" href="/hub.css";
+                link rel="stylesheet" href="/report.css";
                 script src="/hub.js" defer {}
                 script src="/idle.js" defer {}
             }
             body {
+                @if ward == Ward::Simulated { p.simulated { "Simulated ward: nobody here is real" } }
                 header.bar {
                     a.brand href="/" { img src="/icon.svg" alt="" width="28" height="28"; "gaitd" }
-                    @if ward == Ward::Simulated { span.simulated { "Simulated ward: nobody here is real" } }
-                    @if let Some(Person { name, .. }) = person {
+                    @if let Some(Person { name, role, .. }) = person {
+                        nav aria-label="Sections" {
+                            @for (label, path, _) in SECTIONS.iter().filter(|it| role.includes(it.2)) { a href=(path) { (label) } }
+                        }
                         form.person method="post" action="/logout" { span { (name) } button { "Sign out" } }
                     }
                 }

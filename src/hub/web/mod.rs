@@ -2,6 +2,7 @@
 
 mod admin;
 mod api;
+mod clinic;
 mod fleet;
 mod guard;
 mod layout;
@@ -29,12 +30,12 @@ use super::store::Store;
 
 fn routes() -> Vec<Route> {
     let single = vec![
-        Route::get("/", Who::Clinician, fleet::page),
         Route::asset(
             "/hub.css",
             "text/css",
-            concat!(include_str!("hub.css"), include_str!("fleet.css")),
+            concat!(include_str!("hub.css"), include_str!("clinic/clinic.css"), include_str!("fleet.css")),
         ),
+        Route::asset("/report.css", "text/css", crate::report::STYLE),
         Route::asset("/hub.js", "text/javascript", include_str!("hub.js")),
         Route::asset("/icon.svg", "image/svg+xml", include_str!("icon.svg")),
     ];
@@ -42,6 +43,7 @@ fn routes() -> Vec<Route> {
     let by_subject = [
         single,
         sign_in::routes(),
+        clinic::routes(),
         fleet::routes(),
         unit::routes(),
         admin::routes(),

@@ -18,6 +18,7 @@ CREATE TABLE patients (
 ) STRICT;
 CREATE INDEX patients_by_ward ON patients (discharged_at, ward, name);
 CREATE INDEX patients_by_name ON patients (name, number);
+CREATE INDEX patients_by_bare_number ON patients (ltrim(number, '0'));
 CREATE INDEX patients_due ON patients (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE stays (

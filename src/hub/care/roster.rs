@@ -1,0 +1,412 @@
+//! Patients as people write them down: in the hub's form, or as lines of a spreadsheet.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::Deserialize;
+
+use super::{Refused, refuse};
+use crate::config::Name;
+use crate::hub::store::{Details, Stay, Store};
+use crate::wire::UnitName;
+
+const LONGEST_TEXT: usize = 100;
+const OLDEST_YEARS: i16 = 125;
+const MOST_LINES: usize = 2000;
+/// Titles and the like may come before the headings, up to this many lines.
+const MOST_TITLE_LINES: usize = 20;
+
+/// Each prints as the name of the form's field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Column {
+    Number,
+    Name,
+    Forename,
+    Surname,
+    Born,
+    Height,
+    Ward,
+    Unit,
+    Bed,
+}
+
+impl Column {
+    fn headed(heading: &str) -> Option<Self> {
+        let letters: String = heading.to_lowercase().matches(char::is_alphabetic).collect();
+        Some(match letters.as_str() {
+            "hospitalnumber" | "hospitalno" | "hospitalid" | "patientnumber" | "patientid"
+            | "mrn" | "number" => Self::Number,
+            "name" | "patientname" | "fullname" | "patient" => Self::Name,
+            "forename" | "forenames" | "firstname" | "givenname" => Self::Forename,
+            "surname" | "lastname" | "familyname" => Self::Surname,
+            "dateofbirth" | "dob" | "born" | "birthdate" => Self::Born,
+            "height" | "heightcm" | "heightm" | "heightincm" | "heightinm" => Self::Height,
+            "ward" => Self::Ward,
+            "unit" => Self::Unit,
+            "bed" | "bedzone" | "bedno" | "bednumber" => Self::Bed,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    #[default]
+    #[serde(rename = "")]
+    Unknown,
+    DayFirst,
+    MonthFirst,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Entry {
+    pub details: Details,
+    /// The unit, and its bed zone or nothing.
+    pub bed: Option<(UnitName, String)>,
+}
+
+impl Entry {
+    /// `cell` is empty for a column that is not there.
+    pub fn read<'a>(
+        cell: impl Fn(Column) -> &'a str,
+        order: DateOrder,
+        today: Date,
+    ) -> Result<Self> {
+        let text = |column| {
+            let text = cell(column).split_whitespace().collect::<Vec<_>>().join(" ");
+            if text.chars().count() > LONGEST_TEXT || text.contains(char::is_control) {
+                refuse!(
+                    "The {column} is over {LONGEST_TEXT} characters long, or is not plain text."
+                );
+            }
+            anyhow::Ok(text)
+        };
+        let (number, mut name) = (text(Column::Number)?, text(Column::Name)?);
+        if name.is_empty() {
+            name = format!("{} {}", text(Column::Forename)?, text(Column::Surname)?).trim().into();
+        }
+        if number.is_empty() || name.is_empty() {
+            refuse!("A patient needs a hospital number and a name.");
+        }
+        if number.to_lowercase().contains("e+") {
+            refuse!(
+                "The spreadsheet has shortened the hospital number to {number}. Format its column as text."
+            );
+        }
+        let filled = |column| text(column).map(|it| Some(it).filter(|it| !it.is_empty()));
+        let born = filled(Column::Born)?.map(|it| birth(&it, order, today)).transpose()?;
+        let height_m = filled(Column::Height)?.map(|it| height_m(&it, born, today)).transpose()?;
+        let bed = match (filled(Column::Unit)?, text(Column::Bed)?) {
+            (None, bed) if bed.is_empty() => None,
+            (None, bed) => refuse!(
+                "Bed {bed} needs the unit that sees it. Give the unit, or leave the bed out."
+            ),
+            (Some(unit), bed) => match (unit.parse(), bed.parse::<Name>()) {
+                (Err(_), _) => refuse!("“{unit}” is no unit's name. Give it as SITE/DEVICE."),
+                (_, Err(_)) if !bed.is_empty() => {
+                    refuse!("“{bed}” is no bed zone. Give its name in the unit's camera file.")
+                }
+                (Ok(unit), _) => Some((unit, bed)),
+            },
+        };
+        Ok(Self {
+            details: Details { number, name, born, height_m, ward: text(Column::Ward)? },
+            bed,
+        })
+    }
+}
+
+/// Without the time of day, which spreadsheets like to add.
+fn date_part(text: &str) -> &str {
+    let before_time = text.split_once(':').and_then(|(before, _)| before.rsplit_once([' ', 'T']));
+    before_time.map_or(text, |(date, _)| date)
+}
+
+/// The first two of three numbers that end in the year.
+fn day_and_month(text: &str) -> Option<[i8; 2]> {
+    match date_part(text.trim()).split(['/', '-', '.']).collect::<Vec<_>>()[..] {
+        [first, second, _] => Some([first.parse().ok()?, second.parse().ok()?]),
+        _ => None,
+    }
+}
+
+fn birth(text: &str, order: DateOrder, today: Date) -> Result<Date> {
+    let numeric = match (day_and_month(text), order) {
+        (Some([first, second]), DateOrder::Unknown)
+            if first != second && first.max(second) <= 12 =>
+        {
+            refuse!(
+                "The date {text} can be read in two ways. Say whether the day or the month comes first."
+            )
+        }
+        (_, DateOrder::MonthFirst) => "%m %d %Y",
+        _ => "%d %m %Y",
+    };
+    let parts = date_part(text).split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty());
+    let words = parts.collect::<Vec<_>>().join(" ");
+    let formats = [numeric, "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
+    let dates = formats.iter().filter_map(|format| Date::strptime(format, &words).ok());
+    match dates
+        .into_iter()
+        .find(|date| *date <= today && today.year() - date.year() <= OLDEST_YEARS)
+    {
+        Some(date) => Ok(date),
+        None => refuse!(
+            "“{text}” is no date of birth. Write it as 1950-04-23, with all four digits of the year."
+        ),
+    }
+}
+
+fn height_m(text: &str, born: Option<Date>, today: Date) -> Result<f64> {
+    let number = text.to_lowercase().trim_end_matches(['c', 'm', ' ']).replace(',', ".").parse();
+    // An adult's height in inches is a toddler's in centimetres.
+    let least_m = if born.is_some_and(|born| today.year() - born.year() < 14) { 0.5 } else { 0.9 };
+    let in_metres = |number: f64| if number < 3.0 { number } else { number / 100.0 };
+    match number.map(in_metres) {
+        Ok(height_m) if (least_m..=2.5).contains(&height_m) => {
+            Ok(crate::assessment::rounded(height_m, 2))
+        }
+        _ => refuse!(
+            "“{text}” is no height for this patient. Give centimetres, such as 168, and a small child's date of birth."
+        ),
+    }
+}
+
+/// An entry, and the line that it began on.
+pub type Line = (u64, Entry);
+
+fn on_line<T>(line: u64, outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| match error.downcast() {
+        Ok(Refused(why)) => Refused(format!("Nothing was imported. Line {line}: {why}")).into(),
+        Err(error) => error,
+    })
+}
+
+pub fn read(file: &[u8], order: DateOrder, today: Date) -> Result<Vec<Line>> {
+    let Some(text) = str::from_utf8(file).ok().filter(|text| !text.contains('\0')) else {
+        refuse!("That is not UTF-8 text. In the spreadsheet, choose Save As, and then CSV UTF-8.");
+    };
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let Some(Table { headings, rows }) = b",;\t|".iter().find_map(|&mark| Table::find(&text, mark))
+    else {
+        refuse!(
+            "No line has the headings “Hospital number” and “Name”. Put them above their columns."
+        );
+    };
+    if !(1..=MOST_LINES).contains(&rows.len()) {
+        refuse!("A file holds from 1 to {MOST_LINES} patients, and this one has {}.", rows.len());
+    }
+    let places = places(&headings)?;
+    let cell = |row: &'_ csv::StringRecord, column| -> String {
+        places.get(&column).and_then(|&place| row.get(place)).unwrap_or_default().into()
+    };
+    let dates: Vec<_> =
+        rows.iter().filter_map(|row| day_and_month(&cell(&row.1, Column::Born))).collect();
+    let has_day_at = |place: usize| dates.iter().any(|date| date[place] > 12);
+    let order = match (order, has_day_at(0), has_day_at(1)) {
+        (DateOrder::Unknown, true, false) => DateOrder::DayFirst,
+        (DateOrder::Unknown, false, true) => DateOrder::MonthFirst,
+        _ => order,
+    };
+    let mut lines_by_number = HashMap::new();
+    let mut entry = |line: u64, row: &csv::StringRecord| {
+        if row.iter().skip(headings.len()).any(|extra| !extra.is_empty()) {
+            refuse!(
+                "It has more cells than there are headings. Put quotes around a name with a comma."
+            );
+        }
+        // A bed means nothing to the hub without its unit, and many lists have only the bed.
+        let is_used = |column| column != Column::Bed || !cell(row, Column::Unit).is_empty();
+        let cell =
+            |column| places.get(&column).filter(|_| is_used(column)).and_then(|&at| row.get(at));
+        let entry = Entry::read(|column| cell(column).unwrap_or_default(), order, today)?;
+        if let Some(first) = lines_by_number.insert(entry.details.number.to_lowercase(), line) {
+            refuse!("The hospital number {} is on line {first} too.", entry.details.number);
+        }
+        Ok((line, entry))
+    };
+    rows.iter().map(|(line, row)| on_line(*line, entry(*line, row))).collect()
+}
+
+struct Table {
+    headings: csv::StringRecord,
+    /// Each with its line. None is empty.
+    rows: Vec<(u64, csv::StringRecord)>,
+}
+
+impl Table {
+    fn find(text: &str, delimiter: u8) -> Option<Self> {
+        let mut reader = csv::ReaderBuilder::new();
+        reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+        let mut rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+        let headings = rows.by_ref().take(MOST_TITLE_LINES).find(|row| {
+            let has = |column| row.iter().any(|heading| Column::headed(heading) == Some(column));
+            has(Column::Number) && (has(Column::Name) || has(Column::Surname))
+        })?;
+        let rows = rows.filter(|row| !row.as_slice().is_empty() && *row != headings);
+        // A row's position is where the one before it ended, ahead of any empty lines.
+        let line = |at: &csv::Position| {
+            at.line()
+                + text.as_bytes()[at.byte() as usize..]
+                    .iter()
+                    .take_while(|&&it| it == b'\n')
+                    .count() as u64
+        };
+        let rows = rows.map(|row| (row.position().map_or(0, line), row)).collect();
+        Some(Self { headings, rows })
+    }
+}
+
+fn places(headings: &csv::StringRecord) -> Result<HashMap<Column, usize>> {
+    let mut places = HashMap::new();
+    for (place, heading) in headings.iter().enumerate() {
+        match Column::headed(heading).map(|column| places.insert(column, place)) {
+            Some(Some(other)) => refuse!(
+                "The columns “{}” and “{heading}” say the same. Remove one.",
+                &headings[other]
+            ),
+            None if heading.to_lowercase().starts_with("height") => {
+                refuse!(
+                    "The column “{heading}” must be in centimetres or metres, and headed “Height”."
+                )
+            }
+            _ => {}
+        }
+    }
+    Ok(places)
+}
+
+/// Adds the new patients and brings the known ones up to date; an empty cell changes nothing.
+/// Gives each one's id, and whether they are new.
+pub fn admit(store: &Store, mut lines: Vec<Line>, now: Timestamp) -> Result<Vec<(i64, bool)>> {
+    store.atomically(|| {
+        let mut admitted = Vec::new();
+        for (line, entry) in &mut lines {
+            admitted.push(on_line(*line, save(store, entry, now))?);
+        }
+        // Only now, so that patients can change beds with one another.
+        for ((line, entry), &(id, _)) in lines.into_iter().zip(&admitted) {
+            if let Some((unit, bed)) = entry.bed {
+                on_line(line, store.assign_bed(id, &Stay { unit, bed, since: now }))?;
+            }
+        }
+        Ok(admitted)
+    })
+}
+
+fn save(store: &Store, Entry { details, bed }: &mut Entry, now: Timestamp) -> Result<(i64, bool)> {
+    let Some(known) = store.patient_numbered(&details.number)? else {
+        if let Some(number) = store.number_but_for_zeros(&details.number)? {
+            refuse!(
+                "The hub knows the hospital number {number}, and this is {}. Spreadsheets drop leading zeros: format the column as text.",
+                details.number
+            );
+        }
+        return Ok((store.save_patient(None, details)?, true));
+    };
+    let had = known.details;
+    let is_other_birth = had.born.zip(details.born).is_some_and(|(had, given)| had != given);
+    if had.name.to_lowercase() != details.name.to_lowercase() || is_other_birth {
+        refuse!(
+            "The hub has the hospital number {} for {}, with another name or date of birth. Correct whichever is wrong.",
+            had.number,
+            had.name
+        );
+    }
+    details.born = details.born.or(had.born);
+    details.height_m = details.height_m.or(had.height_m);
+    if details.ward.is_empty() {
+        details.ward = had.ward;
+    }
+    store.save_patient(Some(known.id), details)?;
+    store.readmit_patient(known.id, now)?;
+    if known.stay.zip(bed.as_ref()).is_some_and(|(had, bed)| (had.unit, had.bed) != *bed) {
+        store.leave_bed(known.id, now)?;
+    }
+    Ok((known.id, false))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil::date;
+
+    use super::*;
+
+    const TODAY: Date = date(2027, 1, 4);
+    const CLEAN: &str = "Hospital number,Name,Date of birth,Height,Ward\n\
+        00417,\"O'Neill, Zoë\",1950-04-03,168,Elm\nH2,Li Wu,1941-11-23,,\n";
+
+    fn details(file: &str, order: DateOrder) -> Result<Vec<Details>> {
+        Ok(read(file.as_bytes(), order, TODAY)?.into_iter().map(|line| line.1.details).collect())
+    }
+
+    #[test]
+    fn a_list_reads_the_same_however_a_spreadsheet_saved_it() {
+        let expected = details(CLEAN, DateOrder::Unknown).unwrap();
+        let first = Details {
+            number: "00417".into(),
+            name: "O'Neill, Zoë".into(),
+            born: Some(date(1950, 4, 3)),
+            height_m: Some(1.68),
+            ward: "Elm".into(),
+        };
+        assert_eq!((&expected[0], expected[1].born), (&first, Some(date(1941, 11, 23))));
+        for file in [
+            "\u{feff}sep=;\r\nElm ward;;\r\n\r\nMRN;Patient name;DOB;Height (m);Ward;Bed\r\n\
+             00417;O'Neill, Zoë;03.04.1950;1,68;Elm;4\r\n;;;;\r\nH2; Li\u{a0}Wu ;23.11.1941\r\n",
+            "ward\tborn\tSurname\tFirst name\tHospital No.\theight_cm\r\
+             Elm\t4/3/1950 0:00\tZoë\tO'Neill,\t00417\t168 cm\r\t11/23/1941 0:00\tWu\tLi\tH2\t\r",
+            &CLEAN
+                .replace("1950-04-03", "3-Apr-1950")
+                .replace("1941-11-23", "\"November 23, 1941\""),
+        ] {
+            assert_eq!(details(file, DateOrder::Unknown).unwrap(), expected, "{file}");
+        }
+    }
+
+    #[test]
+    fn what_could_be_misread_is_refused_with_its_line() {
+        for (from, to, expected) in [
+            ("1950-04-03", "03/04/1950", "Line 2: The date 03/04/1950 can be read in two ways"),
+            ("1950-04-03", "23/04/50", "all four digits"),
+            ("1950-04-03", "18356", "no date of birth"),
+            ("1950-04-03", "2050-04-03", "no date of birth"),
+            ("168", "66", "no height"),
+            ("Height", "Height (in)", "must be in centimetres"),
+            ("00417", "4.17E+11", "Format its column as text"),
+            ("H2", "\n\n00417", "Line 5: The hospital number 00417 is on line 2 too"),
+            ("\"O'Neill, Zoë\"", "O'Neill, Zoë", "more cells"),
+            ("Name", "Who", "No line has the headings"),
+        ] {
+            let error = details(&CLEAN.replace(from, to), DateOrder::Unknown).unwrap_err();
+            assert!(error.to_string().contains(expected), "{to}: {error}");
+        }
+        let told = details(&CLEAN.replace("1950-04-03", "03/04/1950"), DateOrder::MonthFirst);
+        assert_eq!(told.unwrap()[0].born, Some(date(1950, 3, 4)));
+    }
+
+    #[test]
+    fn a_second_import_fills_in_but_never_gives_a_number_to_somebody_else() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let store = Store::create(dir.path())?;
+        let import = |file: &str| {
+            admit(&store, read(file.as_bytes(), DateOrder::Unknown, TODAY)?, Timestamp::now())
+        };
+        assert_eq!(import(CLEAN)?, [(1, true), (2, true)]);
+
+        assert_eq!(import("Number,Name,Height\nh2,LI WU,155")?, [(2, false)]);
+        let patient = store.patient(2)?.unwrap().details;
+        assert_eq!((patient.born, patient.height_m), (Some(date(1941, 11, 23)), Some(1.55)));
+
+        for (line, expected) in [("H2,Ann Other", "another name"), ("417,Zoë", "leading zeros")] {
+            let error = import(&format!("Number,Name\nH3,New Person\n{line}")).unwrap_err();
+            assert!(error.to_string().contains(expected), "{error}");
+        }
+        assert_eq!(store.current_patients()?.len(), 2);
+        Ok(())
+    }
+}
