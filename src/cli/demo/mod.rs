@@ -1,8 +1,12 @@
-//! `gaitd demo`: a simulated walker, a unit, a broker and a hub in one process.
+//! `gaitd demo`: a simulated ward, its units, a broker and a hub in one process.
 //!
-//! The unit gets only pixels and floor marks. The simulator's truth is used for printing alone.
+//! The corridor's unit is a whole one, and gets only pixels and floor marks. The simulator's truth
+//! is used for printing alone. The units over the beds are stand-ins.
 
+mod bays;
 mod broker;
+mod cast;
+mod history;
 
 use std::io::{Write, stdout};
 use std::net::SocketAddr;
@@ -13,12 +17,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 
+use self::cast::Walkers;
 use super::models::ModelArgs;
 use super::signals;
 use crate::assessment::{Assessment, Measure};
 use crate::camera::{Capture, Source};
-use crate::clock::System;
+use crate::clock::{Clock, System};
 use crate::config::{self, Config};
 use crate::hub::access::{KeyKind, Role};
 use crate::hub::store::Store;
@@ -30,6 +38,8 @@ use crate::unit::{self, Parts};
 use crate::wire::Subject;
 
 const SEED: u64 = 0;
+const SITE: &str = "demo-ward";
+const CORRIDOR: &str = "corridor";
 const POLL: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
@@ -47,16 +57,20 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let network = PoseNetwork::load(&args.models.options())?;
     let (stop, state) = (signals::stop_flag()?, tempfile::tempdir()?);
+    let patterns = PatternNetwork::load(&args.models.options())?;
+    let mut walkers = Walkers::new(&patterns, StdRng::seed_from_u64(SEED))?;
+    let store = Store::create(state.path())?;
+    history::write(&store, &mut walkers, &TimeZone::system(), System.wall())?;
     let broker = broker::start()?;
     let settings =
         config::Hub { state: state.path().into(), listen: args.listen, ..Default::default() };
     let hub = Hub::start(settings, broker.clone(), Ward::Simulated)?;
-    let store = Store::open(state.path())?;
     store.set_role("visitor", Role::Administrator)?;
     let key = store.issue(KeyKind::SignIn, "visitor", Timestamp::now())?;
     writeln!(
         stdout(),
-        "A simulated person walks past a camera. A unit measures the pictures on {},\n\
+        "The ward, its patients and their history are simulated. In its corridor, a simulated\n\
+         person walks past a camera. A unit measures the pictures on {},\n\
          and sends each walk over MQTT to a hub. The simulator's true values are in brackets.\n\n\
          Dashboard: {}/open/{key}\n",
         network.describe(),
@@ -65,17 +79,17 @@ pub fn run(args: &Args) -> Result<()> {
 
     let mut config = Config::default();
     config.unit.state = state.path().into();
-    config.unit.site = "demo-ward".parse().expect("a valid name");
-    config.unit.device = "corridor".parse().expect("a valid name");
+    config.unit.site = SITE.parse().expect("a valid name");
+    config.unit.device = CORRIDOR.parse().expect("a valid name");
     let parts = Parts {
         source: Source::Simulated,
         capture: Capture::replay(Passes::new(SEED), true),
         camera_file: Some(Passes::camera_file()),
         clock: Arc::new(System),
+        patterns,
         signatures: None,
-        patterns: PatternNetwork::load(&args.models.options())?,
         network,
-        broker,
+        broker: broker.clone(),
     };
     // Whichever ends first stops the other.
     let then_stop = |outcome: Result<()>| {
@@ -83,13 +97,14 @@ pub fn run(args: &Args) -> Result<()> {
         outcome
     };
     std::thread::scope(|scope| {
+        scope.spawn(|| bays::run(broker, walkers, &stop));
         let printer = scope.spawn(|| then_stop(print_walks(store, args.walks, &stop)));
         let measured = then_stop(unit::run(&config, parts, stop.clone()).map(drop));
         measured.and(printer.join().expect("printing does not panic"))
     })
 }
 
-/// As the hub stores them.
+/// The corridor's, as the hub stores them.
 fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> Result<()> {
     let (mut seq, mut count) = (0, 0);
     while limit.is_none_or(|limit| count < limit.get()) && !stop.load(Relaxed) {
@@ -98,7 +113,7 @@ fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> 
             continue;
         };
         seq = stored.seq;
-        if let Subject::Walk(walk) = &stored.record.subject {
+        if let Subject::Walk(walk) = &stored.record.subject && stored.record.unit.device.as_str() == CORRIDOR {
             count += 1;
             writeln!(stdout(), "walk {count}: {}", beside_truth(walk))?;
         }

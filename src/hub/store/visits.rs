@@ -179,23 +179,17 @@ impl Store {
         })
     }
 
-    /// Stores something that no unit sent, dated as the visit is, and accepts it. It cannot be part
-    /// of another transaction.
-    pub fn enter(
-        &self,
-        subject: Subject,
-        visit: &Visit,
-        used_arms: bool,
-        by: &Signature,
-    ) -> Result<()> {
-        let (id, unit) = (subject.id(), visits_unit());
-        let stamp =
-            Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
-        let (record, batch) = (Record { subject, unit, stamp }, self.batch(by.at)?);
+    /// Stores something that no unit sent, dated as the visit is, and accepts it. Gives its `seq`.
+    /// It cannot be part of another transaction.
+    pub fn enter(&self, subject: Subject, visit: &Visit, used_arms: bool, by: &Signature) -> Result<i64> {
+        let stamp = Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
+        let record = Record { subject, unit: visits_unit(), stamp };
+        let batch = self.batch(by.at)?;
         batch.assessment(&record.unit, &record.encode())?;
-        let stored = self.records("WHERE id = ?", [id.into_bytes()])?.pop();
-        self.accept(stored.context("it has been erased")?.seq, visit, used_arms, by)?;
-        batch.commit()
+        let stored = self.records("WHERE id = ?", [record.subject.id().into_bytes()])?.pop();
+        let seq = stored.context("it has been erased")?.seq;
+        self.accept(seq, visit, used_arms, by)?;
+        batch.commit().map(|()| seq)
     }
 
     pub fn sign_form(

@@ -105,7 +105,7 @@ impl Desk {
         if date > self.today() {
             refuse!("{} is still to come. Give today or an earlier day.", day(date));
         }
-        Ok(date.to_zoned(self.app.zone.clone())?.timestamp())
+        Ok(self.app.zone.to_timestamp(date.into())?)
     }
 
     /// In full, so that it holds on paper.
