@@ -64,7 +64,9 @@ pub fn run(broker: Endpoint, mut walkers: Walkers, stop: &AtomicBool) {
         }
         if Instant::now() >= due {
             due = Instant::now() + PERIOD;
-            units().iter().for_each(|it| link.publish(Topic::Health.of(it), wire::to_json(&health())));
+            units()
+                .iter()
+                .for_each(|it| link.publish(Topic::Health.of(it), wire::to_json(&health())));
             let who = walkers.random.random_range(0..CAST.len());
             let walk = match CAST[who].speed_m_s(0) {
                 Some(speed_m_s) => walkers.walk(who, 0, speed_m_s),

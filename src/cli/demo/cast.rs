@@ -9,7 +9,8 @@ use rand::rngs::StdRng;
 use rand_distr::StandardNormal;
 
 use crate::assessment::{
-    Assessment, Finding, Measure, Outcome, Side, TestKind, TimedTest, Timing, WalkId, Walker, rounded,
+    Assessment, Finding, Measure, Outcome, Side, TestKind, TimedTest, Timing, WalkId, Walker,
+    rounded,
 };
 use crate::gait::{self, Camera, Setting};
 use crate::nets::pattern::PatternNetwork;
@@ -96,10 +97,12 @@ impl Walkers {
         let mut walk = self.gaits[who][usize::from(days_ago < 4)].clone();
         let ratio = (speed_m_s * (1.0 + self.noise(0.05)) / walk.measures[&Measure::Speed]).sqrt();
         let retimed = |time_s: f64| rounded(time_s / ratio, 3);
-        (walk.id, walk.start_s, walk.end_s) = (WalkId::new_v4(), retimed(walk.start_s), retimed(walk.end_s));
+        (walk.id, walk.start_s, walk.end_s) =
+            (WalkId::new_v4(), retimed(walk.start_s), retimed(walk.end_s));
         walk.events.iter_mut().for_each(|event| event.time_s = retimed(event.time_s));
         for step in &mut walk.steps {
-            (step.end_s, step.time_s) = (retimed(step.end_s), retimed(step.time_s + self.noise(0.01)));
+            (step.end_s, step.time_s) =
+                (retimed(step.end_s), retimed(step.time_s + self.noise(0.01)));
             step.length_m = step.length_m.map(|length_m| length_m * ratio);
         }
         for (measure, value) in &mut walk.measures {
@@ -133,7 +136,13 @@ impl Walkers {
             TestKind::Walk10 => 6.0 / speed_m_s,
         };
         let end_s = rounded(usual_s * (1.0 + self.noise(0.03)), 2);
-        TimedTest { id, test, start_s: 0.0, end_s, outcome: Outcome::Timed(Timing::by_protocol(test, end_s)) }
+        TimedTest {
+            id,
+            test,
+            start_s: 0.0,
+            end_s,
+            outcome: Outcome::Timed(Timing::by_protocol(test, end_s)),
+        }
     }
 }
 

@@ -25,7 +25,8 @@ pub fn write(store: &Store, walkers: &mut Walkers, zone: &TimeZone, now: Timesta
         batch.health(&unit, &bays::health())?;
         batch.commit()?;
     }
-    let ids = (0..CAST.len()).map(|who| history.admit(who, on(DAYS + 1))).collect::<Result<Vec<_>>>()?;
+    let ids =
+        (0..CAST.len()).map(|who| history.admit(who, on(DAYS + 1))).collect::<Result<Vec<_>>>()?;
     for days_ago in (0..=DAYS).rev() {
         let (at, batch) = (on(days_ago), store.batch(now)?);
         for (who, &id) in ids.iter().enumerate() {
@@ -78,7 +79,8 @@ impl History<'_> {
         };
         let id = self.store.save_patient(None, &details)?;
         self.store.set_conditions(id, conditions(who), at)?;
-        self.store.assign_bed(id, &Stay { unit: bays::unit_of(who), bed: part.bed.into(), since: at })?;
+        self.store
+            .assign_bed(id, &Stay { unit: bays::unit_of(who), bed: part.bed.into(), since: at })?;
         let text = "A simulated patient. Goal: to the day room and back, three times a day.".into();
         self.store.add_note(id, &Note { at, author: THERAPIST.into(), text })?;
         Ok(id)
@@ -88,12 +90,16 @@ impl History<'_> {
         let Some(usual_m_s) = CAST[who].speed_m_s(days_ago) else { return Vec::new() };
         let speed_m_s = usual_m_s + self.walkers.noise(0.02);
         let count = self.walkers.random.random_range(3..7);
-        let mut walks: Vec<_> = (0..count).map(|_| self.walkers.walk(who, days_ago, speed_m_s)).collect();
+        let mut walks: Vec<_> =
+            (0..count).map(|_| self.walkers.walk(who, days_ago, speed_m_s)).collect();
         if days_ago == 0 && who.is_multiple_of(3) {
             walks.push(self.walkers.nurses_walk(who, CAST[who].height_m));
         }
         let mut at = || {
-            until - SignedDuration::from_secs_f64(3600.0 * self.walkers.random.random_range(WALKING_HOURS))
+            until
+                - SignedDuration::from_secs_f64(
+                    3600.0 * self.walkers.random.random_range(WALKING_HOURS),
+                )
         };
         walks.into_iter().map(|walk| record(who, Subject::Walk(walk.into()), at())).collect()
     }

@@ -113,7 +113,9 @@ fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> 
             continue;
         };
         seq = stored.seq;
-        if let Subject::Walk(walk) = &stored.record.subject && stored.record.unit.device.as_str() == CORRIDOR {
+        if let Subject::Walk(walk) = &stored.record.subject
+            && stored.record.unit.device.as_str() == CORRIDOR
+        {
             count += 1;
             writeln!(stdout(), "walk {count}: {}", beside_truth(walk))?;
         }

@@ -181,8 +181,15 @@ impl Store {
 
     /// Stores something that no unit sent, dated as the visit is, and accepts it. Gives its `seq`.
     /// It cannot be part of another transaction.
-    pub fn enter(&self, subject: Subject, visit: &Visit, used_arms: bool, by: &Signature) -> Result<i64> {
-        let stamp = Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
+    pub fn enter(
+        &self,
+        subject: Subject,
+        visit: &Visit,
+        used_arms: bool,
+        by: &Signature,
+    ) -> Result<i64> {
+        let stamp =
+            Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
         let record = Record { subject, unit: visits_unit(), stamp };
         let batch = self.batch(by.at)?;
         batch.assessment(&record.unit, &record.encode())?;
