@@ -21,9 +21,7 @@ pub fn write(store: &Store, walkers: &mut Walkers, zone: &TimeZone, now: Timesta
     let mut history = History { store, walkers, zone };
     let on = |days_ago: i32| now - SignedDuration::from_hours(24) * days_ago;
     for unit in bays::units() {
-        let batch = store.batch(now)?;
-        batch.health(&unit, &bays::health())?;
-        batch.commit()?;
+        store.take_health(&unit, &bays::health(), now)?;
     }
     let ids =
         (0..CAST.len()).map(|who| history.admit(who, on(DAYS + 1))).collect::<Result<Vec<_>>>()?;

@@ -33,7 +33,11 @@ fn routes() -> Vec<Route> {
         Route::asset(
             "/hub.css",
             "text/css",
-            concat!(include_str!("hub.css"), include_str!("clinic/clinic.css"), include_str!("fleet.css")),
+            concat!(
+                include_str!("hub.css"),
+                include_str!("clinic/clinic.css"),
+                include_str!("fleet.css")
+            ),
         ),
         Route::asset("/report.css", "text/css", crate::report::STYLE),
         Route::asset("/hub.js", "text/javascript", include_str!("hub.js")),
