@@ -5,6 +5,8 @@ use crate::frame::{Frame, rgb_from_yuv};
 use crate::model::pose::CROP_PX;
 use crate::pose::Greys;
 
+/// Colour is kept at half the detail, as it is in the frame.
+const CHROMA_PX: usize = CROP_PX / 2;
 const BLACK: [u8; 3] = [16, 128, 128];
 /// A crop whose brightest luma is below this is brightened to it: the network knows few night pictures.
 const BRIGHT_LUMA: f32 = 200.0;
@@ -21,11 +23,10 @@ type Tap = (usize, u16);
 
 impl Default for Crop {
     fn default() -> Self {
-        let pixels = CROP_PX * CROP_PX;
         Self {
-            planes: BLACK.map(|value| vec![value; pixels]),
+            planes: [CROP_PX, CHROMA_PX, CHROMA_PX].map(|side| vec![0; side * side]),
             blended_row: Vec::new(),
-            rgb: vec![0; 3 * pixels],
+            rgb: vec![0; 3 * CROP_PX * CROP_PX],
         }
     }
 }
@@ -38,10 +39,13 @@ impl Crop {
             self.resample(frame, square, plane);
         }
         let [luma, blue, red] = &self.planes;
-        for (((rgb, &y), &u), &v) in
-            self.rgb.as_chunks_mut().0.iter_mut().zip(luma).zip(blue).zip(red)
-        {
-            *rgb = rgb_from_yuv([y, u, v]);
+        let rows = self.rgb.chunks_exact_mut(3 * CROP_PX).zip(luma.chunks_exact(CROP_PX));
+        for (row, (rgb, luma)) in rows.enumerate() {
+            let [blue, red] = [blue, red].map(|it| &it[row / 2 * CHROMA_PX..][..CHROMA_PX]);
+            let pairs = rgb.as_chunks_mut::<6>().0.iter_mut().zip(luma.as_chunks::<2>().0);
+            for (((rgb, luma), &u), &v) in pairs.zip(blue).zip(red) {
+                *rgb = bytemuck::cast(luma.map(|y| rgb_from_yuv([y, u, v])));
+            }
         }
         &self.rgb
     }
@@ -66,15 +70,15 @@ impl Crop {
         let shrink = if plane == 0 { 1 } else { 2 };
         let (source, width, height) =
             (frame.planes()[plane], frame.width() / shrink, frame.height() / shrink);
-        let step = square.size().x / (CROP_PX * shrink) as f32;
-        let (left, columns) = taps(square.min.x / shrink as f32, step, width);
-        let (top, rows) = taps(square.min.y / shrink as f32, step, height);
+        let (side, step) = (CROP_PX / shrink, square.size().x / CROP_PX as f32);
+        let (left, columns) = taps(square.min.x / shrink as f32, step, side, width);
+        let (top, rows) = taps(square.min.y / shrink as f32, step, side, height);
         self.planes[plane].fill(BLACK[plane]);
         let (Some(&(first, _)), Some(&(last, _))) = (columns.first(), columns.last()) else {
             return;
         };
 
-        for (out, &(y, down)) in self.planes[plane].chunks_exact_mut(CROP_PX).skip(top).zip(&rows) {
+        for (out, &(y, down)) in self.planes[plane].chunks_exact_mut(side).skip(top).zip(&rows) {
             let [upper, lower] = [y, y + 1].map(|y| &source[y * width..][first..last + 2]);
             let blend = |(&upper, &lower): (&u8, &u8)| {
                 u16::from(upper) * (256 - down) + u16::from(lower) * down
@@ -93,7 +97,7 @@ impl Crop {
 }
 
 /// Along one axis: the first crop pixel that lies in the plane, and the taps from there on.
-fn taps(start: f32, step: f32, plane_side: usize) -> (usize, Vec<Tap>) {
+fn taps(start: f32, step: f32, side: usize, plane_side: usize) -> (usize, Vec<Tap>) {
     let place = |index: usize| start + (index as f32 + 0.5) * step;
     let inside =
         |index: &usize| plane_side > 1 && (0.0..plane_side as f32).contains(&place(*index));
@@ -101,7 +105,7 @@ fn taps(start: f32, step: f32, plane_side: usize) -> (usize, Vec<Tap>) {
         let at = (place(index) - 0.5).clamp(0.0, plane_side as f32 - 1.001);
         (at as usize, (at.fract() * 256.0).round() as u16)
     };
-    ((0..CROP_PX).find(inside).unwrap_or(0), (0..CROP_PX).filter(inside).map(tap).collect())
+    ((0..side).find(inside).unwrap_or(0), (0..side).filter(inside).map(tap).collect())
 }
 
 fn brighten(luma: &mut [u8]) {

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod analyze;
+mod evgs;
 mod faults;
 mod properties;
 mod rig;

@@ -14,6 +14,8 @@ TEMPORAL = ("attention", "bilstm", "lstm")
 WIDTH = 128
 # The skeleton begins with this many vectors, whose third number is a guess in depth.
 SKELETON_VECTORS = 19
+# The first two are the head's, and the stream leaves them out: real people look about as they walk.
+SKELETON_HEAD = 2 * 3
 # It ends with this many numbers that tell the time: the phase, and the stride's duration.
 SKELETON_CLOCK = 5
 # Training shifts each part of a stride by about this share of it, so that little rests on timing.
@@ -74,8 +76,8 @@ class SkeletonStream(nn.Module):
             gain[2 : 3 * SKELETON_VECTORS : 3] = 0
         self.register_buffer("mean", sample.mean((0, 1)))
         self.register_buffer("gain", gain)
-        self.of_frame = nn.Linear(2 * len(gain), WIDTH)
-        self.of_stride = nn.Linear(2 * len(gain), WIDTH)
+        self.of_frame = nn.Linear(2 * (len(gain) - SKELETON_HEAD), WIDTH)
+        self.of_stride = nn.Linear(2 * (len(gain) - SKELETON_HEAD), WIDTH)
         self.mix = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU())
 
     def extra_repr(self) -> str:
@@ -85,12 +87,12 @@ class SkeletonStream(nn.Module):
         return ((skeleton - self.mean) * self.gain).clamp(-6, 6)
 
     def forward(self, skeleton: Tensor) -> Tensor:
-        now = self.standardised(skeleton)
+        now = self.standardised(skeleton)[..., SKELETON_HEAD:]
         if self.training:
             body, clock = now[..., :-SKELETON_CLOCK], now[..., -SKELETON_CLOCK:]
             now = torch.cat([_warped(body), clock], -1)
             noise = 2 / 3 * torch.randn_like(now) + torch.randn_like(now[:, :1])
-            now = now + self.noise * noise * (self.gain > 0)
+            now = now + self.noise * noise * (self.gain[SKELETON_HEAD:] > 0)
         usual = now.mean(1, keepdim=True)
         change = now - usual
         spread = ((change * change).mean(1, keepdim=True) + 1e-4).sqrt()
@@ -150,8 +152,7 @@ class StagNet(nn.Module):
         self.classes = nn.Linear(128, classes)
         self.severity = nn.Linear(128, 2)
         self.side = nn.Linear(128, 3)
-        stream = encoder.skeleton
-        self.coordination = Coordination(len(stream.gain), classes) if stream else None
+        self.coordination: Coordination | None = None
 
     def forward(self, silhouettes: Tensor, skeleton: Tensor | None = None) -> Scores:
         states, _ = self.lstm(self.encoder(silhouettes, skeleton))
@@ -165,7 +166,6 @@ class StagNet(nn.Module):
             context = torch.cat(ends[: self.directions], -1)
         summary = self.head(context)
         classes = self.classes(summary)
-        # The two are fitted apart, so that neither leans on the other.
-        if self.coordination and self.encoder.skeleton and skeleton is not None and not self.training:
+        if self.coordination and self.encoder.skeleton and skeleton is not None:
             classes = classes + self.coordination(self.encoder.skeleton.standardised(skeleton))
         return Scores(classes, self.severity(summary), self.side(summary), attention)

@@ -13,6 +13,7 @@ from torch.nn import functional
 from workshop import InputError
 from workshop.data import Dataset, Inputs, Walk, stack
 from workshop.int8 import Int8Lstm
+from workshop.pattern.coordination import Coordination
 from workshop.pattern.network import Encoder, FrozenBackbone, SkeletonStream, SmallCnn, StagNet
 from workshop.training import DEVICE, Recipe, fit, predict
 
@@ -20,6 +21,8 @@ SEVERITIES = ["light", "severe"]
 SIDES = ["left", "right", "both"]
 UNKNOWN = -100
 SAMPLE_CLIPS = 512
+# The linear reading helps with 8 people, and does harm with 45,000; between, this is a guess.
+FEW_SUBJECTS = 500
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,14 @@ def codes(walks: Sequence[Walk], key: str, choices: list[str]) -> Tensor:
 def train(data: Dataset, settings: Settings, folder: Path) -> StagNet:
     """Keeps its checkpoints in `folder`, and goes on from them."""
     model = _train_network(data, settings, folder)
-    if model.coordination and (stream := model.encoder.skeleton):
+    if (stream := model.encoder.skeleton) and len(data.subjects()) < FEW_SUBJECTS:
         clips = data.clips()
         batches = (
             stream.standardised(stack(clips[at : at + SAMPLE_CLIPS], DEVICE)["skeleton"])
             for at in range(0, len(clips), SAMPLE_CLIPS)
         )
         truth = codes([walk for walk, _ in clips], "label", settings.classes)
+        model.coordination = Coordination(len(stream.gain), len(settings.classes)).to(DEVICE)
         model.coordination.fit(batches, truth.to(DEVICE))
     return model
 

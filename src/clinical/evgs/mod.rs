@@ -1,11 +1,15 @@
 //! The Edinburgh Visual Gait Score's table, and how several walks fill in one form.
 //!
-//! Bands in degrees are those published with the CGV dataset. Where the form has only words
+//! In `table.json`, bands in degrees are those published with the CGV dataset. Where the form has only words
 //! (items 1, 2, 6, 8 and 17), the numbers are this project's reading of them.
 
 mod join;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 
 pub use self::join::join;
 use crate::assessment::evgs::Item;
@@ -17,7 +21,8 @@ pub const HEEL_NEVER_DOWN_PCT: f64 = -500.0;
 /// How many times the near leg's error the far leg has.
 const FAR_LEG_ERROR: f64 = 1.5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Plane {
     /// Seen from the side.
     Sagittal,
@@ -26,7 +31,8 @@ pub enum Plane {
 }
 
 /// What landmarks can show of an item.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Evidence {
     Direct,
     /// Something that goes with it.
@@ -34,7 +40,8 @@ pub enum Evidence {
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
 pub enum Unit {
     #[strum(to_string = "°")]
     Degrees,
@@ -45,7 +52,7 @@ pub enum Unit {
     Percent,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Rule {
     pub label: &'static str,
     /// What the value is.
@@ -61,64 +68,15 @@ pub struct Rule {
 }
 
 /// A band's end where the form sets none.
-pub const OPEN: i16 = 400;
+const OPEN: i16 = 400;
 
-macro_rules! table {
-    ($($item:ident $label:literal $plane:ident $evidence:ident $unit:ident, $typical:expr, $moderate:expr, $error:literal, $quantity:literal;)*) => {
-        impl Item {
-            pub fn rule(self) -> &'static Rule {
-                match self {
-                    $(Self::$item => &const { Rule {
-                        label: $label,
-                        quantity: $quantity,
-                        plane: Plane::$plane,
-                        evidence: Evidence::$evidence,
-                        unit: Unit::$unit,
-                        typical: $typical,
-                        moderate: $moderate,
-                        error: $error,
-                    } },)*
-                }
-            }
-        }
-    };
-}
-
-table! {
-    InitialContact "Initial contact" Sagittal Direct Degrees, 6..=OPEN, -5..=OPEN, 5.0,
-        "the sole's angle to the floor on landing; toes up is positive";
-    HeelLift "Heel lift" Sagittal Direct Percent, 0..=100, -OPEN..=OPEN, 25.0,
-        "when the heel rises: 0 as the other foot passes, 100 as it lands";
-    AnkleDorsiflexionStance "Ankle dorsiflexion in stance" Sagittal Direct Degrees, 5..=25, -10..=40, 4.0,
-        "the most dorsiflexion in stance";
-    HindfootValgus "Hindfoot varus or valgus" Coronal Nothing Degrees, 0..=5, -10..=15, 5.0,
-        "the heel's valgus in stance";
-    FootRotation "Foot rotation" Coronal Proxy Degrees, 0..=20, -25..=40, 10.0,
-        "how far the standing foot points out from the path";
-    FootClearance "Clearance in swing" Sagittal Proxy Millimetres, 6..=70, 1..=OPEN, 10.0,
-        "the toe's least height in mid-swing";
-    AnkleDorsiflexionSwing "Ankle dorsiflexion in swing" Sagittal Direct Degrees, -5..=15, -20..=30, 5.0,
-        "the most dorsiflexion in swing";
-    KneeProgression "Knee progression" Coronal Nothing Degrees, -10..=10, -30..=30, 10.0,
-        "how far the kneecap points out from the path in mid-stance";
-    KneeExtensionStance "Knee extension in stance" Sagittal Direct Degrees, 0..=15, -10..=25, 3.0,
-        "the least flexion in stance";
-    KneeTerminalSwing "Knee in terminal swing" Sagittal Direct Degrees, 5..=15, -10..=30, 4.0,
-        "the flexion just before landing";
-    KneeFlexionSwing "Knee flexion in swing" Sagittal Direct Degrees, 50..=70, 35..=85, 4.0,
-        "the most flexion in swing";
-    HipExtensionStance "Hip extension in stance" Sagittal Proxy Degrees, -20..=0, -35..=15, 7.0,
-        "the least flexion in stance, with a usual pelvic tilt";
-    HipFlexionSwing "Hip flexion in swing" Sagittal Proxy Degrees, 25..=45, 10..=60, 7.0,
-        "the most flexion in swing, with a usual pelvic tilt";
-    PelvicObliquity "Pelvic obliquity" Coronal Nothing Degrees, 0..=5, -10..=15, 3.0,
-        "the slope of the hips in mid-stance; the standing side up is positive";
-    PelvicRotation "Pelvic rotation" Coronal Nothing Degrees, -5..=10, -15..=20, 5.0,
-        "how far the standing side is turned forward in mid-stance";
-    TrunkSagittal "Trunk lean" Sagittal Direct Degrees, -5..=5, -OPEN..=15, 3.0,
-        "the most lean in stance; forward is positive";
-    TrunkLateralShift "Trunk shift" Coronal Proxy Millimetres, 8..=45, -OPEN..=80, 5.0,
-        "the shoulders' furthest shift from their path, toward the standing leg";
+impl Item {
+    pub fn rule(self) -> &'static Rule {
+        static TABLE: LazyLock<BTreeMap<Item, Rule>> = LazyLock::new(|| {
+            serde_json::from_str(include_str!("table.json")).expect("the table is sound")
+        });
+        &TABLE[&self]
+    }
 }
 
 impl Rule {
