@@ -34,6 +34,7 @@ const EVERY_MINUTE: &[Chore] = &[
     ("review patients", rounds::review_all),
     ("delete unclaimed walks", |store, _, now| store.delete_unclaimed(now)),
     ("delete old videos", videos::sweep),
+    ("delete old signatures", |store, _, now| store.expire_signatures(now)),
     // Last, so that it covers what the others have deleted.
     ("clear deleted data from the disk", |store, _, _| store.scrub()),
 ];
@@ -60,7 +61,7 @@ impl Nudge {
 
 impl Chores {
     pub fn start(hub: Arc<Shared>) -> Result<(Self, Nudge)> {
-        let store = Store::open(&hub.settings.state)?;
+        let store = Store::open(&hub.settings.state)?.with_signatures(&hub.settings)?;
         let (calls, inbox) = mpsc::sync_channel(1);
         let thread = Some(std::thread::spawn(move || run(&store, &hub, &inbox)));
         Ok((Self { calls: calls.clone(), thread }, Nudge(calls)))

@@ -54,7 +54,7 @@ impl Ingest {
         (events, inbox): (SyncSender<Event>, Receiver<Event>),
         chores: Nudge,
     ) -> Result<Self> {
-        let store = Store::open(&hub.settings.state)?;
+        let store = Store::open(&hub.settings.state)?.with_signatures(&hub.settings)?;
         let batch = store.batch(System.wall())?;
         let readmitted = batch.readmit(None)?;
         batch.commit()?;

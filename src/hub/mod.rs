@@ -68,7 +68,10 @@ impl Hub {
         let origin = settings.url.clone().unwrap_or(origin_of(listener.local_addr()?, &settings));
         db::create_state_dir(&settings.state)?;
         let lock = store::lock(&settings.state)?;
-        let store = Store::create(&settings.state)?;
+        if !settings.signatures {
+            Store::erase_signatures(&settings.state)?;
+        }
+        let store = Store::create(&settings.state)?.with_signatures(&settings)?;
         store.set("origin", &origin)?;
 
         let connecting = Some(format!("connecting to the broker at {broker}"));

@@ -67,8 +67,21 @@ impl Regular {
     pub fn new(seed: u64) -> Self {
         let mut dice = Dice::new(seed, 20);
         // A limp or a child is easy to tell; the hard work is among ordinary adults.
-        let person =
-            if dice.chance(0.3) { Case::random(seed).person } else { ordinary(seed, &mut dice) };
+        let is_case = dice.chance(0.3);
+        Self::of(
+            if is_case { Case::random(seed).person } else { ordinary(seed, &mut dice) },
+            seed,
+            dice,
+        )
+    }
+
+    /// Always a healthy adult.
+    pub fn ordinary(seed: u64) -> Self {
+        let mut dice = Dice::new(seed, 20);
+        Self::of(ordinary(seed, &mut dice), seed, dice)
+    }
+
+    fn of(person: Person, seed: u64, mut dice: Dice) -> Self {
         let mut habits_m = [Vector::zeros(); LANDMARKS];
         let mut habit =
             || Vector::from([1.0, 0.0, 1.0].map(|it| it * dice.around(0.0, LANDMARK_HABIT_M)));
@@ -86,6 +99,11 @@ impl Regular {
         habits_m[crate::pose::NOSE] =
             habits_m[Joint::Ear.index(Side::Left)] + habit() / 2.0 - Vector::x() * NOSE_SET_BACK_M;
         Self { person, seed, build: [(); SHAPES].map(|()| dice.around(0.0, 1.0)), habits_m }
+    }
+
+    /// In the clothes and with the gait of that outing.
+    pub fn on_day(&self, number: u64) -> Person {
+        self.outing(number, 1).scene.actors[0].motion.person().clone()
     }
 
     pub fn outing(&self, number: u64, steps: usize) -> Outing {

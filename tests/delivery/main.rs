@@ -10,6 +10,7 @@ mod rig;
 #[path = "../../src/wire/samples.rs"]
 mod samples;
 mod scenes;
+mod signatures;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;

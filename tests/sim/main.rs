@@ -6,4 +6,5 @@ mod children;
 mod datasets;
 mod patterns;
 mod pictures;
+mod signatures;
 mod timed;

@@ -56,7 +56,7 @@ struct History<'a> {
     zone: &'a TimeZone,
 }
 
-fn signature(at: Timestamp) -> Signature {
+pub fn signature(at: Timestamp) -> Signature {
     Signature { by: THERAPIST.into(), at }
 }
 

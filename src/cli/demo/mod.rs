@@ -7,6 +7,7 @@ mod bays;
 mod broker;
 mod cast;
 mod history;
+mod recognition;
 
 use std::io::{Write, stdout};
 use std::net::SocketAddr;
@@ -33,6 +34,7 @@ use crate::hub::store::Store;
 use crate::hub::{Hub, Ward};
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
+use crate::nets::signature;
 use crate::sim::Passes;
 use crate::unit::{self, Parts};
 use crate::wire::Subject;
@@ -50,6 +52,9 @@ pub struct Args {
     /// Stop after this many walks [default: at Ctrl-C]
     #[arg(long, value_name = "N")]
     walks: Option<NonZeroUsize>,
+    /// Turn gait signatures on: enrolled patients and strangers take turns in the corridor
+    #[arg(long)]
+    signatures: bool,
     #[command(flatten)]
     models: ModelArgs,
 }
@@ -59,11 +64,17 @@ pub fn run(args: &Args) -> Result<()> {
     let (stop, state) = (signals::stop_flag()?, tempfile::tempdir()?);
     let patterns = PatternNetwork::load(&args.models.options())?;
     let mut walkers = Walkers::new(&patterns, StdRng::seed_from_u64(SEED))?;
-    let store = Store::create(state.path())?;
-    history::write(&store, &mut walkers, &TimeZone::system(), System.wall())?;
-    let broker = broker::start()?;
+    let (listen, signatures) = (args.listen, args.signatures);
     let settings =
-        config::Hub { state: state.path().into(), listen: args.listen, ..Default::default() };
+        config::Hub { state: state.path().into(), listen, signatures, ..Default::default() };
+    let store = Store::create(state.path())?.with_signatures(&settings)?;
+    history::write(&store, &mut walkers, &TimeZone::system(), System.wall())?;
+    if signatures {
+        eprintln!("Filming three walks each of two patients, to enrol them.");
+        recognition::enrol_patients(&store, &args.models.options())?;
+    }
+    let seen = store.records_before(i64::MAX, None, 1)?.pop().map_or(0, |last| last.seq);
+    let broker = broker::start()?;
     let hub = Hub::start(settings, broker.clone(), Ward::Simulated)?;
     store.set_role("visitor", Role::Administrator)?;
     let key = store.issue(KeyKind::SignIn, "visitor", Timestamp::now())?;
@@ -83,11 +94,14 @@ pub fn run(args: &Args) -> Result<()> {
     config.unit.device = CORRIDOR.parse().expect("a valid name");
     let parts = Parts {
         source: Source::Simulated,
-        capture: Capture::replay(Passes::new(SEED), true),
+        capture: Capture::replay(
+            if signatures { recognition::passes() } else { Passes::new(SEED) },
+            true,
+        ),
         camera_file: Some(Passes::camera_file()),
         clock: Arc::new(System),
         patterns,
-        signatures: None,
+        signatures: signatures.then(|| signature::FILE.load(&args.models.options())).transpose()?,
         network,
         broker: broker.clone(),
     };
@@ -98,16 +112,16 @@ pub fn run(args: &Args) -> Result<()> {
     };
     std::thread::scope(|scope| {
         scope.spawn(|| bays::run(broker, walkers, &stop));
-        let printer = scope.spawn(|| then_stop(print_walks(store, args.walks, &stop)));
+        let printer = scope.spawn(|| then_stop(print_walks(store, seen, args, &stop)));
         let measured = then_stop(unit::run(&config, parts, stop.clone()).map(drop));
         measured.and(printer.join().expect("printing does not panic"))
     })
 }
 
-/// The corridor's, as the hub stores them.
-fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> Result<()> {
-    let (mut seq, mut count) = (0, 0);
-    while limit.is_none_or(|limit| count < limit.get()) && !stop.load(Relaxed) {
+/// The corridor's, as the hub stores them after `seq`.
+fn print_walks(store: Store, mut seq: i64, args: &Args, stop: &AtomicBool) -> Result<()> {
+    let mut count = 0;
+    while args.walks.is_none_or(|limit| count < limit.get()) && !stop.load(Relaxed) {
         let Some(stored) = store.records_after(seq, 1)?.pop() else {
             std::thread::sleep(POLL);
             continue;
@@ -117,7 +131,11 @@ fn print_walks(store: Store, limit: Option<NonZeroUsize>, stop: &AtomicBool) -> 
             && stored.record.unit.device.as_str() == CORRIDOR
         {
             count += 1;
-            writeln!(stdout(), "walk {count}: {}", beside_truth(walk))?;
+            let line = match args.signatures {
+                true => recognition::outcome(&store, seq, walk)?,
+                false => beside_truth(walk),
+            };
+            writeln!(stdout(), "walk {count}: {line}")?;
         }
     }
     Ok(())

@@ -31,6 +31,7 @@ const CARRY_OVER: &str = "
     INSERT OR IGNORE INTO erased SELECT * FROM replaced.erased;
     INSERT OR IGNORE INTO erased_patients SELECT * FROM replaced.erased_patients;
     REPLACE INTO settings SELECT * FROM replaced.settings WHERE name = 'keep_unassigned';
+    DELETE FROM consents WHERE patient NOT IN (SELECT patient FROM replaced.consents);
     DELETE FROM sqlite_sequence WHERE seq < (SELECT seq FROM replaced.sqlite_sequence later
         WHERE later.name = sqlite_sequence.name);
     INSERT INTO sqlite_sequence SELECT * FROM replaced.sqlite_sequence

@@ -6,7 +6,7 @@ use rusqlite::{OptionalExtension, Transaction};
 use sha2::{Digest, Sha256};
 
 use super::Store;
-use crate::assessment::WalkId;
+use crate::assessment::{GaitSignature, WalkId};
 use crate::clock::is_plausible;
 use crate::db::Millis;
 use crate::wire::payload::{self, Unreadable};
@@ -47,9 +47,11 @@ impl Batch<'_> {
 
     /// Stores the payload unless it is known, or else sets it aside. Returns the id to receipt.
     pub fn assessment(&self, sender: &UnitName, payload: &[u8]) -> Result<Option<WalkId>> {
+        let (payload, signature) = payload::without_signature(payload);
+        let payload = &payload[..];
         let (id, cause, detail) = match Record::decode(payload) {
             Ok(record) if record.unit == *sender || self.has(record.subject.id())? => {
-                self.insert(&record, payload)?;
+                self.insert(&record, payload, signature)?;
                 return Ok(Some(record.subject.id()));
             }
             Ok(record) => {
@@ -100,7 +102,7 @@ impl Batch<'_> {
             let Ok(record) = Record::decode(&payload) else { continue };
             if [Some(&record.unit), trusted].contains(&sender.parse().ok().as_ref()) {
                 self.store.write("DELETE FROM set_aside WHERE seq = ?", [seq])?;
-                self.insert(&record, &payload)?;
+                self.insert(&record, &payload, None)?;
                 count += 1;
             } else {
                 self.store.write(
@@ -120,7 +122,12 @@ impl Batch<'_> {
         Ok(query.exists([id.into_bytes()])?)
     }
 
-    fn insert(&self, record: &Record, payload: &[u8]) -> Result<()> {
+    fn insert(
+        &self,
+        record: &Record,
+        payload: &[u8],
+        signature: Option<GaitSignature>,
+    ) -> Result<()> {
         let id = record.subject.id();
         if self.has(id)? {
             return Ok(());
@@ -145,6 +152,9 @@ impl Batch<'_> {
         )?;
         let seq = self.transaction.last_insert_rowid();
         super::assignments::suggest_by_bed(&self.transaction, (seq, unit), date, record)?;
+        if let Some(signature) = signature {
+            self.store.take_signature((seq, record), &signature, self.now)?;
+        }
         self.store.write("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
         // A clone may have delivered it first.
         self.store.write(

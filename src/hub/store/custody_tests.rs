@@ -183,7 +183,8 @@ fn a_migration_keeps_every_record_and_one_that_fails_changes_nothing() -> Result
     assert!(upgrade("DELETE FROM records; ALTER TABLE nothing ADD x").is_err());
     assert_eq!(seqs(&Store::open(dir.path())?)?, [1, 2, 3]);
 
-    let upgraded = Store { connection: upgrade("ALTER TABLE records ADD x INTEGER")? };
+    let upgraded =
+        Store { connection: upgrade("ALTER TABLE records ADD x INTEGER")?, has_signatures: false };
     assert_eq!(upgraded.record(2)?, Some(record(2)));
     assert!(format!("{:#}", Store::open(dir.path()).err().unwrap()).contains("upgrade gaitd"));
     Ok(())

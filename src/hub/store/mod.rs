@@ -13,6 +13,7 @@ pub mod history;
 mod patients;
 mod reports;
 mod retention;
+mod signatures;
 mod units;
 mod visits;
 
@@ -31,6 +32,7 @@ pub use self::batch::{Batch, Cause};
 pub use self::decisions::{Confirmed, Decision, Exported, Matter};
 pub use self::patients::{Details, Note, Patient, Stay};
 pub use self::retention::Retention;
+pub use self::signatures::{Consent, ENROLLED_WALKS, Enrolment};
 pub use self::units::{Presence, Unit};
 pub use self::visits::{Attempt, FormOf, SignedForm, VISITS, Visit, visits_unit};
 use crate::db::{self, Millis};
@@ -45,6 +47,7 @@ const FIRST_SCHEMA: &str = concat!(
     include_str!("schema/records.sql"),
     include_str!("schema/patients.sql"),
     include_str!("schema/decisions.sql"),
+    include_str!("schema/consents.sql"),
 );
 const MIGRATIONS: &[M] = &[M::up(FIRST_SCHEMA)];
 /// How long a write waits for another connection's.
@@ -52,6 +55,8 @@ const LOCK_PATIENCE_MS: i32 = 10_000;
 
 pub struct Store {
     pub(super) connection: Connection,
+    /// Their file is attached.
+    has_signatures: bool,
 }
 
 /// A record, and its place in the order of arrival.
@@ -106,7 +111,7 @@ impl Store {
             std::thread::sleep(Duration::from_millis(1));
             attempts < LOCK_PATIENCE_MS
         }))?;
-        Ok(Self { connection })
+        Ok(Self { connection, has_signatures: false })
     }
 
     /// All of `work` is kept, or none. Inside another such call, it is part of that one.

@@ -224,6 +224,7 @@ impl Store {
     /// becomes nobody's. Call [`Store::scrub`] once the transaction is over.
     pub fn erase_patient(&self, id: i64) -> Result<()> {
         self.atomically(|| {
+            self.withdraw_consent(id)?;
             let sql = "SELECT record FROM assignments WHERE patient = ? AND state <> 'suggested'";
             self.erase_records(&self.rows(sql, [id], |row| Ok(row.get(0)?))?)?;
             self.write("DELETE FROM patients WHERE id = ?", [id]).map(drop)

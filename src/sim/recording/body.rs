@@ -30,16 +30,6 @@ impl Body {
         let girth =
             (shoulders_m / (2.0 * scale * model.shoulder(crate::pose::Side::Left).y)).powi(2);
         let height_m = scale * model.height_m;
-        Self {
-            height_m,
-            girth,
-            thigh_m,
-            shank_m,
-            trunk_m,
-            upper_arm_m,
-            forearm_m,
-            head_scale,
-            ..model
-        }
+        Self { height_m, girth, thigh_m, shank_m, trunk_m, upper_arm_m, forearm_m, head_scale }
     }
 }

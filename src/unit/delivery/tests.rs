@@ -214,3 +214,34 @@ fn delivered_walks_are_kept_for_a_week() {
     assert_eq!(rig.delivery.resend_kept(), Some(6));
     assert_eq!(rig.sent()[0].subject, record(4).subject);
 }
+
+#[test]
+fn a_signature_is_sent_for_a_day_at_most_and_never_touches_the_disk() {
+    let signature = crate::wire::samples::signature(1);
+    let submit = |rig: &mut Rig, seed| {
+        let Subject::Walk(mut walk) = record(seed).subject else { panic!("it is a walk") };
+        walk.signature = Some(signature.clone());
+        rig.delivery.submit(Subject::Walk(walk), rig.board.uptime());
+    };
+    let signed_after = |rig: &mut Rig, hours| -> Vec<bool> {
+        rig.wait(Duration::from_hours(hours));
+        rig.delivery.tidy();
+        let is_signed =
+            |it: &Vec<u8>| payload::without_signature(it).1.as_ref() == Some(&signature);
+        rig.delivery.due().iter().map(is_signed).collect()
+    };
+    let mut rig = Rig::new();
+    submit(&mut rig, 1);
+    assert_eq!(signed_after(&mut rig, 23), [true]);
+    submit(&mut rig, 2);
+    assert_eq!(signed_after(&mut rig, 1), [false, true]);
+
+    let values = &signature.to_bytes()[9..40];
+    for file in rig.dir.path().read_dir().unwrap() {
+        let bytes = std::fs::read(file.unwrap().path()).unwrap();
+        assert!(bytes.windows(values.len()).all(|it| it != values));
+    }
+    rig.receipt(&[record(1), record(2)]);
+    rig.delivery.resend_kept();
+    assert_eq!(signed_after(&mut rig, 1), [false, false]);
+}

@@ -7,7 +7,7 @@ use super::*;
 use crate::assessment::{
     Doubt, Label, MAX_STEPS, Measure, NotTimed, Outcome, Reason, TestKind, Trigger,
 };
-use crate::wire::samples::{record, timed_test, walk};
+use crate::wire::samples::{record, signature, timed_test, walk};
 
 /// Reads and writes the payload again with another library, changing it in between.
 fn edited(payload: &[u8], path: &[Peer], value: Peer) -> Vec<u8> {
@@ -37,10 +37,21 @@ proptest! {
 
     /// Of the 2,048 bytes, a signature needs the rest.
     #[test]
-    fn twelve_steps_fit_with_room_to_spare(seed: u64) {
+    fn twelve_steps_fit_with_a_signature(seed: u64) {
         let unit = format!("{0}/{0}", "n".repeat(Name::MAX_LEN)).parse().unwrap();
-        let size = Record { unit, ..record(seed) }.encode().len();
-        prop_assert!(size <= 1890, "{size} bytes");
+        let payload = Record { unit, ..record(seed) }.encode();
+        let size = with_signature(&payload, &signature(seed)).unwrap().len();
+        prop_assert!(size <= 2048, "{size} bytes");
+    }
+
+    #[test]
+    fn a_signature_comes_out_as_it_went_in_and_out_of_a_cut_payload_too(seed: u64, cut in 1..137usize) {
+        let plain = record(seed).encode();
+        let signed = with_signature(&plain, &signature(seed)).unwrap();
+        prop_assert_eq!(without_signature(&signed), ((&plain).into(), Some(signature(seed))));
+        prop_assert_eq!(Record::decode(&signed), Ok(record(seed)));
+        let (rest, none) = without_signature(&signed[..signed.len() - cut]);
+        prop_assert_eq!((rest.len(), none), (plain.len(), None));
     }
 
     #[test]

@@ -8,6 +8,7 @@ mod parts;
 mod patient;
 mod patients;
 mod review;
+mod signature;
 mod trends;
 mod video;
 mod visit;
@@ -23,6 +24,7 @@ pub fn routes() -> Vec<Route> {
         review::routes(),
         patients::routes(),
         patient::routes(),
+        signature::routes(),
         walks::routes(),
         walk::routes(),
         visit::routes(),

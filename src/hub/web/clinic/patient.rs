@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::desk::{Desk, Fields, day, found};
 use super::parts::{self, counted};
-use super::{evgs, trends};
+use super::{evgs, signature, trends};
 use crate::assessment::Verdict;
 use crate::hub::care::refuse;
 use crate::hub::care::standing::Watch;
@@ -62,6 +62,7 @@ async fn page(
                 (evgs::over_time(desk, &store.signed_forms(id, LATEST)?))
             }
             div.pair { (notes(desk, store, id)?) (visits(desk, store, id)?) }
+            (signature::section(desk, store, id)?)
             (baseline(desk, store, &patient)?)
             (parts::imprint(desk))
         };
