@@ -27,11 +27,9 @@ use gaitd::{assessment, clock, wire};
 use self::clips::{Clip, NOBODY};
 use self::rig::{Hub, Unit, assert_same_ids, measured};
 use self::support::mosquitto::Mosquitto;
-use self::support::process::{Process, output_of};
+use self::support::process::{Process, about, megabytes, output_of};
 
 const EMPTY_S: f64 = 6.0;
-/// The unit of the times in `/proc`, on every Linux.
-const TICKS_PER_S: f64 = 100.0;
 
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -66,31 +64,17 @@ fn play(unit: &Unit, round: &[(&Scene, usize)], rounds: usize) -> Process {
     run
 }
 
-fn about(pid: &str, file: &str) -> String {
-    fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default()
-}
-
-/// `None` once the process has ended.
-fn megabytes(pid: &str, key: &str) -> Option<f64> {
-    let kibibytes = about(pid, "status").split_once(key)?.1.split_whitespace().next()?.parse();
-    kibibytes.ok().map(|kibibytes: f64| kibibytes * 1024.0 / 1e6)
-}
-
 fn idle() {
     const ROUNDS: usize = 30;
     let unit = Unit::new(&Mosquitto::stopped().url());
     // With a record to deliver, the unit is still there to be asked when the video is over.
     unit.fill(1);
     let mut run = play(&unit, &[(&corridor(2.0)[1], 1)], ROUNDS);
-    let user_and_kernel_s = |run: &Process| {
-        let stat = about(&run.pid().to_string(), "stat");
-        [13, 14].map(|at| stat.split(' ').nth(at).unwrap().parse::<f64>().unwrap() / TICKS_PER_S)
-    };
-    let before = user_and_kernel_s(&run);
+    let before = run.processor_times_s();
     while run.is_running() && !run.log().contains("the recording is over") {
         std::thread::sleep(Duration::from_millis(200));
     }
-    let (after, video_s) = (user_and_kernel_s(&run), EMPTY_S * ROUNDS as f64);
+    let (after, video_s) = (run.processor_times_s(), EMPTY_S * ROUNDS as f64);
     let [user, kernel] = [0, 1].map(|at| 100.0 * (after[at] - before[at]) / video_s);
     println!(
         "idle: {:.2}% of a core over {video_s} s of video, ffmpeg aside; {kernel:.2}% is in the \
@@ -139,7 +123,7 @@ fn backlog() {
     let mut command = unit.play(&NOBODY);
     let (began, mut run, mut peak) = (Instant::now(), Process::start(&mut command), 0.0);
     while run.is_running() {
-        peak = megabytes(&run.pid().to_string(), "VmHWM:").unwrap_or(peak);
+        peak = megabytes(run.pid(), "VmHWM:").unwrap_or(peak);
         std::thread::sleep(Duration::from_millis(100));
     }
     println!(

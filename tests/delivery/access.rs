@@ -24,7 +24,7 @@ fn policy(path: &str) -> Option<&'static [Role]> {
         "/awake" => Some(&ROLES),
         "/metrics" | "/api/v1/units" => Some(&[Technician, Administrator]),
         _ if is_under("/fleet") => Some(&[Technician, Administrator]),
-        _ if is_under("/admin") || path.ends_with("/erase") => Some(&[Administrator]),
+        _ if is_under("/admin") => Some(&[Administrator]),
         _ => Some(&[Clinician, Administrator]),
     }
 }
@@ -40,11 +40,12 @@ enum Treatment {
     Admitted,
 }
 
-fn treatment(answer: &Answer) -> Treatment {
+fn treatment(path: &str, answer: &Answer) -> Treatment {
     match (answer.status, answer.header("location")) {
         (401, _) => Treatment::AskedWho,
         (303, Some(to)) if to.starts_with("/login") => Treatment::AskedWho,
-        (403, _) | (303, Some("/fleet")) => Treatment::Refused,
+        (403, _) => Treatment::Refused,
+        (303, Some("/fleet")) if path == "/" => Treatment::Refused,
         _ => Treatment::Admitted,
     }
 }
@@ -73,7 +74,7 @@ fn every_route_admits_its_own_roles_and_nobody_else() {
         let expect = |headers: &[(&str, &str)], expected: Treatment| {
             let answer = ask(&method, &url, headers, "");
             assert_eq!(
-                treatment(&answer),
+                treatment(pattern, &answer),
                 expected,
                 "{method} {pattern} with {headers:?}: {answer:?}"
             );

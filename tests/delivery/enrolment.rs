@@ -1,82 +1,17 @@
 //! Keys from `gaitd hub keys` and `enrol`, against the Mosquitto that they set up.
 
-use std::path::PathBuf;
-use std::process::Command;
-
-use gaitd::config::{Broker, Config};
+use gaitd::config::Config;
 use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::clips::NOBODY;
-use crate::rig::{Hub, Spy, UNIT, Unit, assert_same_ids};
+use crate::rig::{Spy, UNIT, Unit, assert_same_ids};
 use crate::samples::record;
-use crate::support::mosquitto::Mosquitto;
+use crate::site::Site;
 use crate::support::process::{Process, gaitd, output_of, refusal_of};
 
 const OTHER: &str = "ward-3/bed-2";
 
-/// A broker with its folder of keys, and the hub's configuration beside that.
-struct Site {
-    dir: TempDir,
-    broker: Mosquitto,
-}
-
 impl Site {
-    fn new(enrolments: &[&str]) -> Self {
-        let site = Self { dir: TempDir::new().unwrap(), broker: Mosquitto::stopped() };
-        let files =
-            "ca_file = 'keys/ca.pem'\ncert_file = 'keys/hub.pem'\nkey_file = 'keys/hub.key'";
-        std::fs::write(site.path("hub.toml"), format!("hub.state = 'none'\n[broker]\n{files}"))
-            .unwrap();
-        output_of(&mut site.task(&format!("keys localhost:{}", site.broker.port)));
-        for words in enrolments {
-            output_of(&mut site.task(&format!("enrol {words}")));
-        }
-        site
-    }
-
-    fn start(&mut self, more: &str) {
-        let settings = std::fs::read_to_string(self.path("keys/mosquitto.conf")).unwrap();
-        let listener = format!("listener {}\n", self.broker.port);
-        assert!(settings.contains(&listener));
-        self.broker.configure(&(settings.replace(&listener, "") + more));
-        self.broker.start();
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.dir.path().join(name)
-    }
-
-    fn url(&self) -> String {
-        format!("mqtts://localhost:{}", self.broker.port)
-    }
-
-    fn task(&self, words: &str) -> Command {
-        let mut command = gaitd();
-        command.current_dir(&self.dir).args(["hub", "--config", "hub.toml"]).args(words.split(' '));
-        command
-    }
-
-    fn hub(&self) -> Hub {
-        let mut hub = Hub::without_waiting(&self.url(), self.path("hub.toml").to_str().unwrap());
-        hub.process.wait_for_log("connected to the broker");
-        hub
-    }
-
-    /// With the credentials in that folder.
-    fn spy(&self, folder: &str, stem: &str) -> Spy {
-        let file = |name: &str| Some(self.path(folder).join(name));
-        let (cert_file, key_file) = (file(&format!("{stem}.pem")), file(&format!("{stem}.key")));
-        let url = self.url().parse().unwrap();
-        Spy::with(&Broker {
-            url,
-            ca_file: file("ca.pem"),
-            cert_file,
-            key_file,
-            ..Broker::default()
-        })
-    }
-
     /// Runs a unit on the very files that `enrol` wrote, until its outbox is empty.
     fn deliver_from_corridor(&self) -> Vec<String> {
         let unit = Unit::new(&self.url());

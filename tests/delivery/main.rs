@@ -11,6 +11,7 @@ mod rig;
 mod samples;
 mod scenes;
 mod signatures;
+mod site;
 #[path = "../support/mod.rs"]
 mod support;
 mod systems;

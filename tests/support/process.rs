@@ -1,5 +1,6 @@
 //! Child processes that cannot outlive their test.
 
+use std::fmt::Display;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -30,6 +31,17 @@ pub fn refusal_of(command: &mut Command) -> String {
     process.log()
 }
 
+/// One of Linux's files on a process.
+pub fn about(pid: impl Display, file: &str) -> String {
+    std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default()
+}
+
+/// `None` once the process has ended.
+pub fn megabytes(pid: impl Display, key: &str) -> Option<f64> {
+    let kibibytes = about(pid, "status").split_once(key)?.1.split_whitespace().next()?.parse();
+    kibibytes.ok().map(|kibibytes: f64| kibibytes * 1024.0 / 1e6)
+}
+
 /// Killed when dropped. If the test has failed, its log is printed.
 pub struct Process {
     child: Child,
@@ -55,6 +67,17 @@ impl Process {
 
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into()
+    }
+
+    /// In user space and in the kernel.
+    pub fn processor_times_s(&self) -> [f64; 2] {
+        const TICKS_PER_S: f64 = 100.0;
+        let stat = about(self.pid(), "stat");
+        [13, 14].map(|at| stat.split(' ').nth(at).unwrap().parse::<f64>().unwrap() / TICKS_PER_S)
+    }
+
+    pub fn processor_s(&self) -> f64 {
+        self.processor_times_s().iter().sum()
     }
 
     pub fn is_running(&mut self) -> bool {

@@ -1,0 +1,177 @@
+//! Simulated units. Each has its own certificate and connection, and delivers as a real one does:
+//! a window of walks, sent again until the hub's receipt.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use gaitd::assessment::Walker;
+use gaitd::hub::enrolment::{Client, Keys};
+use gaitd::wire::{self, Health, Receipt, Sight, Subject, Topic, UnitName};
+use jiff::Timestamp;
+use rumqttc::{AsyncClient, Event, EventLoop, MqttOptions, Packet, QoS, Transport};
+use tokio::sync::Barrier;
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+use crate::samples;
+use crate::site::Site;
+
+pub const UNITS: usize = 1000;
+pub const BACKLOG: usize = 200;
+pub const PATIENT_HEIGHT_M: f64 = 1.6;
+/// One walk in this many is of the patient in the unit's room.
+pub const PATIENTS_SHARE: usize = 10;
+const WINDOW: usize = 64;
+const FIRST_PAUSE: Duration = Duration::from_secs(4);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+pub fn name(unit: usize) -> UnitName {
+    format!("ward-{}/room-{}", unit / 25, unit % 25).parse().unwrap()
+}
+
+pub fn health() -> Health {
+    let sight = Sight { camera: "live".into(), frames_per_s: 29.9, ..Sight::default() };
+    Health { sight, temperature_c: Some(55.0), ..Health::default() }
+}
+
+/// A unit's payloads of twelve steps with every finding. Encoding each anew would take more of the
+/// machine than the hub does, so only the id and the date are changed.
+pub struct Walks {
+    /// The patient's, and a passer-by's.
+    payloads: [Vec<u8>; 2],
+    id_at: usize,
+    date_at: usize,
+}
+
+impl Walks {
+    pub fn of(unit: usize) -> Self {
+        let mut record = samples::record(unit as u64);
+        record.unit = name(unit);
+        let payloads = [PATIENT_HEIGHT_M, 1.85].map(|height_m| {
+            let mut walk = samples::walk(unit as u64, 12);
+            walk.walker = Some(Walker { height_m, bed: None });
+            walk.withheld.clear();
+            walk.measures.insert(gaitd::assessment::Measure::Speed, 0.9);
+            record.subject = Subject::Walk(walk.into());
+            record.encode()
+        });
+        let find =
+            |bytes: &[u8]| payloads[0].windows(bytes.len()).position(|it| it == bytes).unwrap();
+        let (id_at, date_at) = (
+            find(record.subject.id().as_bytes()),
+            find(&record.stamp.at.as_millisecond().to_be_bytes()),
+        );
+        Self { payloads, id_at, date_at }
+    }
+
+    pub fn len(&self) -> usize {
+        self.payloads[0].len()
+    }
+
+    pub fn payload(&self, id: Uuid, at: Timestamp, is_patients: bool) -> Vec<u8> {
+        let mut payload = self.payloads[usize::from(!is_patients)].clone();
+        payload[self.id_at..][..16].copy_from_slice(id.as_bytes());
+        payload[self.date_at..][..8].copy_from_slice(&at.as_millisecond().to_be_bytes());
+        payload
+    }
+}
+
+pub fn enrol(site: &Site) {
+    let mut keys = Keys::open(&site.path("keys")).unwrap();
+    for unit in 0..UNITS {
+        keys.enrol(Client::Unit(name(unit)), &site.path(&unit.to_string()), Timestamp::now())
+            .unwrap();
+    }
+}
+
+pub struct Delivered {
+    pub ids: Vec<Uuid>,
+    pub sent_again: usize,
+    /// From when all were connected until the last receipt.
+    pub took: Duration,
+}
+
+pub fn deliver(site: &Site) -> Delivered {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let (start, mut units) = (Arc::new(Barrier::new(UNITS + 1)), JoinSet::new());
+        for unit in 0..UNITS {
+            units.spawn(drain(unit, connect(site, unit).await, start.clone()));
+        }
+        start.wait().await;
+        let began = Instant::now();
+        let (ids, sent_again): (Vec<_>, Vec<_>) = units.join_all().await.into_iter().unzip();
+        Delivered { took: began.elapsed(), ids: ids.concat(), sent_again: sent_again.iter().sum() }
+    })
+}
+
+async fn connect(site: &Site, unit: usize) -> (AsyncClient, EventLoop) {
+    let read = |file| std::fs::read(site.path(&format!("{unit}/{file}"))).unwrap();
+    let mut options = MqttOptions::new(format!("unit-{unit}"), "localhost", site.broker.port);
+    options.set_keep_alive(Duration::from_mins(10));
+    options.set_transport(Transport::tls(
+        read("ca.pem"),
+        Some((read("unit.pem"), read("unit.key"))),
+        None,
+    ));
+    let (client, mut events) = AsyncClient::new(options, 4 * WINDOW);
+    events.network_options.set_connection_timeout(60).set_tcp_nodelay(true);
+    client.try_subscribe(Topic::Receipt.of(&name(unit)), QoS::AtLeastOnce).unwrap();
+    while !matches!(events.poll().await.unwrap(), Event::Incoming(Packet::SubAck(_))) {}
+    (client, events)
+}
+
+/// Returns the ids that were receipted, and how many payloads were sent again.
+async fn drain(
+    unit: usize,
+    (client, mut events): (AsyncClient, EventLoop),
+    start: Arc<Barrier>,
+) -> (Vec<Uuid>, usize) {
+    let (receipts, mut inbox) = tokio::sync::mpsc::unbounded_channel();
+    tokio::spawn(async move {
+        while let Ok(event) = events.poll().await {
+            if let Event::Incoming(Packet::Publish(message)) = event {
+                let _ = receipts.send(serde_json::from_slice::<Receipt>(&message.payload).unwrap());
+            }
+        }
+    });
+    let (walks, name) = (Walks::of(unit), name(unit));
+    let ids: Vec<_> = (0..BACKLOG).map(|_| Uuid::from_u128(rand::random())).collect();
+    let publish =
+        |topic: Topic, payload| client.publish(topic.of(&name), QoS::AtLeastOnce, false, payload);
+    let send = |index: usize| {
+        let at = Timestamp::now() - Duration::from_mins(5) * (BACKLOG - index) as u32;
+        publish(
+            Topic::Assessment,
+            walks.payload(ids[index], at, index.is_multiple_of(PATIENTS_SHARE)),
+        )
+    };
+    start.wait().await;
+    publish(Topic::Health, wire::to_json(&health())).await.unwrap();
+
+    let (mut window, mut unsent, mut pause, mut sent_again) =
+        (Vec::new(), 0..BACKLOG, FIRST_PAUSE, 0);
+    loop {
+        for index in unsent.by_ref().take(WINDOW - window.len()) {
+            window.push(index);
+            send(index).await.unwrap();
+        }
+        if window.is_empty() {
+            return (ids.clone(), sent_again);
+        }
+        match tokio::time::timeout(pause.mul_f64(rand::random_range(0.5..=1.0)), inbox.recv()).await
+        {
+            Ok(receipt) => {
+                let (receipt, before) = (receipt.expect("the broker has gone"), window.len());
+                window.retain(|&index| !receipt.ids.contains(&ids[index]));
+                pause = if window.len() < before { FIRST_PAUSE } else { pause };
+            }
+            Err(_) => {
+                (pause, sent_again) = ((pause * 2).min(LONGEST_PAUSE), sent_again + window.len());
+                for &index in &window {
+                    send(index).await.unwrap();
+                }
+            }
+        }
+    }
+}
