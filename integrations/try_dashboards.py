@@ -3,8 +3,8 @@
     python try_dashboards.py GAITD prometheus|node-red|home-assistant
 
 It starts a Mosquitto, a hub and a unit whose camera is missing, all on loopback, and exits 0 if the
-program shows that unit. `prometheus` or `node-red` must be on the PATH. For Home Assistant, run this
-in a Python that has `homeassistant` and `paho-mqtt`. Only its MQTT integration is started.
+program shows that unit. `prometheus` or `node-red` must be on the PATH. For Home Assistant, run
+this in a Python that has `homeassistant` and `paho-mqtt`. Only its MQTT integration is started.
 """
 
 import asyncio

@@ -25,7 +25,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 #[derive(Deserialize)]
-pub struct Choice {
+struct Choice {
     /// Part of a name.
     #[serde(default)]
     find: String,
@@ -33,7 +33,7 @@ pub struct Choice {
     skip: usize,
 }
 
-pub async fn page(
+async fn page(
     State(app): State<App>,
     person: Person,
     Query(choice): Query<Choice>,
@@ -54,23 +54,25 @@ pub async fn page(
     let found: Vec<_> = units.iter().filter(is_wanted).collect();
     let trouble = app.trouble.lock().unwrap().clone();
     let main = html! {
-        main.fleet data-live {
-            div.heading {
+        main.fleet {
+            div.heading data-live {
                 h1 { "Fleet" }
                 p {
                     (online) " of " (counted(units.len() as i64, "unit")) " online · "
                     @match in_need { 0 => "none needs attention", 1 => "1 needs attention", _ => { (in_need) " need attention" } }
                 }
             }
-            @for trouble in [trouble.broker, trouble.store].iter().flatten() {
-                p.notice { strong { "No walks are arriving: " } (with_code(trouble)) "." }
-            }
-            @if let (Some(at), 1..) = (restored_at, owing) {
-                p.notice { strong { "Restored " (when(at, &app.zone, now)) ". " } "Yet to send the walks since the backup: " (counted(owing as i64, "unit")) "." }
-            }
-            @for aside in set_aside.iter().take(MOST_SET_ASIDE_SHOWN) { p.notice { (explain(aside)) } }
-            @if set_aside.len() > MOST_SET_ASIDE_SHOWN {
-                p.notice { "More has been set aside from other units. " a href="/metrics" { "The metrics" } " list it all." }
+            div.notices data-live {
+                @for trouble in [trouble.broker, trouble.store].iter().flatten() {
+                    p.notice { strong { "No walks are arriving: " } (with_code(trouble)) "." }
+                }
+                @if let (Some(at), 1..) = (restored_at, owing) {
+                    p.notice { strong { "Restored " (when(at, &app.zone, now)) ". " } "Yet to send the walks since the backup: " (counted(owing as i64, "unit")) "." }
+                }
+                @for aside in set_aside.iter().take(MOST_SET_ASIDE_SHOWN) { p.notice { (explain(aside)) } }
+                @if set_aside.len() > MOST_SET_ASIDE_SHOWN {
+                    p.notice { "More has been set aside from other units. " a href="/metrics" { "The metrics" } " list it all." }
+                }
             }
             @if units.is_empty() {
                 section.card.empty {
@@ -82,7 +84,7 @@ pub async fn page(
                     @if units.len() > UNITS_TO_A_PAGE || !wanted.is_empty() {
                         form.fields role="search" { label { "Site or unit" input type="search" name="find" value=(choice.find); } button { "Find" } }
                     }
-                    div.scrolls { table.units {
+                    div.scrolls data-live { table.units {
                         thead { tr {
                             @for title in ["Unit", "State", "Camera"] { th scope="col" { (title) } }
                             @for title in ["Frames/s", "°C", "Waiting", "Version"] { th.number scope="col" { (title) } }

@@ -94,7 +94,7 @@ async fn page(
             }
             section.card #controls {
                 h2 { "Controls" }
-                @if let Some(order) = agreed { p.agreed role="status" { "The unit agreed to " (order.wish()) "." } }
+                @if let Some(order) = agreed { p.notice.good role="status" { "The unit agreed to " (order.wish()) "." } }
                 (controls(&unit, &path))
             }
             section.card #health {
