@@ -6,9 +6,9 @@
 mod authority;
 mod client;
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -57,13 +57,14 @@ impl Keys {
         fs::create_dir_all(dir)
             .with_context(|| format!("cannot create {}; use sudo", dir.display()))?;
         if !Self::exist(dir) {
+            fs::set_permissions(dir, Permissions::from_mode(0o755))?;
             write_credentials(
                 &dir.join("ca.pem"),
                 &dir.join(AUTHORITY_KEY),
                 &Authority::found(now)?,
             )?;
             let register = Register { url: url.to_string(), clients: Vec::new() };
-            db::replace_file(&dir.join(REGISTER), &serde_json::to_vec(&register)?)?;
+            write_public(&dir.join(REGISTER), &serde_json::to_vec(&register)?)?;
         }
         let mut keys = Self::open(dir)?;
         keys.register.url = url.to_string();
@@ -78,7 +79,7 @@ impl Keys {
         )?;
         let settings = include_str!("mosquitto.conf").replace("PORT", &url.port.to_string());
         let settings = settings.replace("KEYS", &keys.dir.to_string_lossy());
-        db::replace_file(&dir.join("mosquitto.conf"), settings.as_bytes())?;
+        write_public(&dir.join("mosquitto.conf"), settings.as_bytes())?;
         keys.save()?;
         Ok(keys)
     }
@@ -168,8 +169,8 @@ impl Keys {
         for Enrolled { client, user, .. } in &self.register.clients {
             rules += &format!("\nuser {user}\n{}\n", client.rules().join("\n"));
         }
-        db::replace_file(&self.dir.join("acl"), rules.as_bytes())?;
-        db::replace_file(&self.dir.join(REGISTER), &serde_json::to_vec_pretty(&self.register)?)
+        write_public(&self.dir.join("acl"), rules.as_bytes())?;
+        write_public(&self.dir.join(REGISTER), &serde_json::to_vec_pretty(&self.register)?)
     }
 
     fn bridge_settings(&self, site: &Name) -> Result<String> {
@@ -206,6 +207,12 @@ fn read_register(dir: &Path) -> Result<Register> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// Mosquitto and the hub read it as users of their own, whatever root's umask is.
+fn write_public(path: &Path, contents: &[u8]) -> Result<()> {
+    db::replace_file(path, contents)?;
+    Ok(fs::set_permissions(path, Permissions::from_mode(0o644))?)
+}
+
 /// A key that replaces another keeps that one's group and permissions.
 fn write_credentials(certificate: &Path, key: &Path, credentials: &Credentials) -> Result<()> {
     let write_key = || {
@@ -215,7 +222,7 @@ fn write_credentials(certificate: &Path, key: &Path, credentials: &Credentials) 
         file.sync_all()
     };
     write_key().with_context(|| format!("cannot write {}; use sudo", key.display()))?;
-    db::replace_file(certificate, credentials.certificate.as_bytes())
+    write_public(certificate, credentials.certificate.as_bytes())
 }
 
 /// The example file, with its explanations, and the first of each of these keys set.
