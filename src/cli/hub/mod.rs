@@ -193,7 +193,7 @@ fn advise(store: &Store, config: &Config) -> Result<()> {
     }
     if store.retention()?.is_none() {
         warn!(
-            "walks that are nobody's are kept until you choose for how long, under Administration or with `gaitd hub retention DAYS --state {state}`"
+            "unassigned walks are kept until you choose for how long, under Admin or with `gaitd hub retention DAYS --state {state}`"
         );
     }
     Ok(())

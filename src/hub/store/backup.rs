@@ -69,8 +69,7 @@ impl Store {
             .with_context(|| format!("cannot restore from {}", backup.display()))?;
         let not_carried_over = store.carry_over(dir).err();
         store.begin_again(now)?;
-        let count = "SELECT coalesce(sum(records), 0) FROM units";
-        let records = store.connection.query_row(count, [], |row| row.get(0))?;
+        let records = store.number("SELECT coalesce(sum(records), 0) FROM units")?;
         store.connection.close().map_err(|(_, error)| error)?;
 
         // Root restores, and the hub's own user must be able to go on.

@@ -62,7 +62,11 @@ fn only_walks_that_are_nobodys_are_deleted_and_only_once_a_time_is_chosen() -> R
 }
 
 #[test]
-fn an_erased_patient_leaves_no_trace_in_any_file() -> Result<()> {
+fn an_erased_patient_leaves_no_trace_in_a_small_database_or_a_large_one() -> Result<()> {
+    [i64::MAX, 0].into_iter().try_for_each(erase_most_patients)
+}
+
+fn erase_most_patients(largest_rebuilt_bytes: i64) -> Result<()> {
     let dir = tempfile::tempdir()?;
     let store = Store::create(dir.path())?;
     deliver(&store, 1..=60, Timestamp::now())?;
@@ -92,7 +96,7 @@ fn an_erased_patient_leaves_no_trace_in_any_file() -> Result<()> {
     store.atomically(|| {
         (1..=1500).filter(|&id| is_erased(id)).try_for_each(|id| store.erase_patient(id as i64))
     })?;
-    store.scrub()?;
+    store.scrub_rebuilding(largest_rebuilt_bytes)?;
 
     let files = dir.path().read_dir()?.map(|file| std::fs::read(file?.path()));
     let disk = files.collect::<Result<Vec<_>, _>>()?.concat();
@@ -111,6 +115,7 @@ fn an_erased_patient_leaves_no_trace_in_any_file() -> Result<()> {
     );
     deliver(&store, [1], Timestamp::now())?;
     assert_eq!(seqs(&store)?.len(), 15);
+    assert!(store.assignment(4)?.is_some() && store.notes(4, 9)?.len() == 1);
     Ok(())
 }
 

@@ -99,7 +99,7 @@ pub(super) fn health_changes(before: Option<&Health>, health: &Health) -> Vec<St
     let well = Health { sent: health.sent, mode: health.mode, ..Health::default() };
     let before = before.unwrap_or(&well);
     let (was, is) = (&before.sight, &health.sight);
-    let camera = is.fault().map_or("Camera no longer at fault".into(), |it| format!("Camera {it}"));
+    let camera = format!("Camera {}", is.camera);
     let moved = if is.camera_moved { "Camera moved" } else { "Camera fits its floor marks again" };
     let mode = if health.mode == Some(Mode::OnRequest) { "on request" } else { "continuously" };
     let is_throttled = |health: &Health| health.throttled == Some(true);

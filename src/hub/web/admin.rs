@@ -33,8 +33,8 @@ async fn page(State(app): State<App>, person: Person) -> Result<Markup> {
     let has_proxy = app.settings.proxy_user_header.is_some();
     let main = html! {
         main.fleet {
-            div.heading { h1 { "Administration" } p { "Who has seen or changed what is in the " a href="/admin/audit" { "audit log" } "." } }
-            section.card { h2 { "Walks that are nobody's" } (retention_form(retention)) }
+            div.heading { h1 { "Administration" } p { "The " a href="/admin/audit" { "audit log" } " tells who has seen or changed what." } }
+            section.card { h2 { "Unassigned walks" } (retention_form(retention)) }
             section.card {
                 h2 { "Accounts" }
                 table.log {
@@ -235,7 +235,7 @@ async fn account_page(
                     input type="hidden" name="role" value=(account.role);
                     button name="task" value="invite" { "New link for a password" }
                     button name="task" value="token" { "New token" }
-                    @if name != person.name { button name="task" value="remove" { "Remove the account" } }
+                    @if name != person.name { button.danger name="task" value="remove" { "Remove the account" } }
                 }
                 p.hint { "Each takes effect at once. What a removed account has signed or noted stays." }
             }

@@ -57,7 +57,7 @@ async fn page(
         main.fleet {
             div.heading data-live {
                 h1 { "Fleet" }
-                p {
+                p hidden[units.is_empty()] {
                     (online) " of " (counted(units.len() as i64, "unit")) " online · "
                     @match in_need { 0 => "none needs attention", 1 => "1 needs attention", _ => { (in_need) " need attention" } }
                 }
@@ -125,7 +125,7 @@ fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Marku
                     @if let (None, Some(at)) = (health, unit.heard_at) { small { "heard " (when(at, zone, now)) } }
                 }
                 td { (cell(|it| Some(it.sight.camera.clone()))) }
-                td.number { (cell(|it| Some(format!("{:.0}", it.sight.frames_per_s)))) }
+                td.number { (cell(|it| Some(format!("{:.0}", frame_rate(it)?)))) }
                 td.number { (cell(|it| Some(format!("{:.0}", it.temperature_c?)))) }
                 td.number { (cell(|it| Some(it.outbox_depth.to_string()))) }
                 td.number { (unit.info.as_ref().map_or(NONE, |info| &info.version)) }
@@ -133,6 +133,11 @@ fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Marku
             @if !needs.is_empty() { tr { td.needs colspan="7" { (notices(needs)) } } }
         }
     }
+}
+
+/// A camera that is closed has none.
+pub fn frame_rate(health: &Health) -> Option<f64> {
+    Some(health.sight.frames_per_s).filter(|&rate| rate > 0.0)
 }
 
 pub fn presence(unit: &Unit) -> Markup {

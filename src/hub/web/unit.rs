@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::fleet::{NONE, notices, presence, when};
+use super::fleet::{NONE, frame_rate, notices, presence, when};
 use super::{App, Failure, Person, Result, Route, Who, layout, unit_chart};
 use crate::config::Mode;
 use crate::hub::fleet::{needs, path_of};
@@ -125,7 +125,7 @@ fn health_facts(unit: &Unit) -> [Fact; 7] {
     [
         ("Camera", health.map(|it| it.sight.camera.clone())),
         ("Measures", health.and_then(|it| it.mode.map(mode))),
-        ("Frame rate", health.map(|it| format!("{:.1} a second", it.sight.frames_per_s))),
+        ("Frame rate", health.and_then(frame_rate).map(|rate| format!("{rate:.1} a second"))),
         ("Frames dropped", health.map(|it| it.sight.dropped_frames.to_string())),
         ("Temperature", health.and_then(|it| Some(format!("{:.0} °C{slowed}", it.temperature_c?)))),
         (

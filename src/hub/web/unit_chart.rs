@@ -36,14 +36,14 @@ fn chart(
     zone: &TimeZone,
 ) -> Option<Markup> {
     let known: Vec<_> = samples.iter().filter_map(|it| Some((it.at, read(it)?))).collect();
-    let (_, latest) = known.last()?;
+    let last @ (_, latest) = known.last()?;
     let values = || known.iter().map(|&(_, value)| value);
     let [low, high] = Scale::covering(values(), UP).values;
     let y = Scale::covering(values().chain([0.0, usual_top]), UP);
     let x = Scale { values: span.map(|at| at.as_second() as f64), places: ACROSS };
     let place = |&(at, value): &(Timestamp, f64)| [x.at(at.as_second() as f64), y.at(value)];
     let content = html! {
-        @for tick in y.ticks(4.0) {
+        @for tick in y.ticks(5.0) {
             line.rule x1=(ACROSS[0]) x2=(ACROSS[1]) y1=(y.at(tick)) y2=(y.at(tick)) {}
             text x=(ACROSS[0] - 5.0) y=(y.at(tick) + 4.0) text-anchor="end" { (tick) }
         }
@@ -53,6 +53,7 @@ fn chart(
             // The first point twice, so that a lone one is drawn as a dot.
             polyline points=(points(run[..1].iter().chain(run).map(place))) {}
         }
+        circle cx=(place(last)[0]) cy=(place(last)[1]) r="3" {}
     };
     Some(drawing(
         SIZE,
