@@ -2,6 +2,7 @@
 
 mod access;
 mod backup;
+mod clinician;
 mod clips;
 mod enrolment;
 mod faults;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::clips::{NOBODY, ONE_WALK, TWO_WALKS};
 use crate::rig::{Hub, Spy, UNIT, Unit, assert_same_ids, measured};
@@ -218,16 +218,17 @@ fn the_demo_measures_its_walker_and_its_link_opens_the_dashboard() {
         panic!("{walk}")
     };
     assert!(truth > 1.0 && (measured - truth).abs() < 0.05, "{walk}");
-    let shown = "document.querySelector('.walks tr:last-child td')?.innerText ?? null";
-    let shown: Value =
-        wait_for("the walk", || Some(browser.evaluate(shown)).filter(Value::is_string));
-    assert!((number(shown.as_str().unwrap()).unwrap() - measured).abs() < 0.006, "{shown}");
+    browser.wait_for_text("demo-ward/corridor");
+    for alert in ["Slower", "New asymmetry", "Stopped walking", "Review walks", "4 need attention"]
+    {
+        assert!(browser.text().contains(alert), "no {alert:?} in {}", browser.text());
+    }
     assert_eq!(browser.errors(), [""; 0]);
     browser.screenshot("demo");
     browser.click(".person button");
     browser.wait_for_text("Sign in");
     browser.open(&after(&demo, "Dashboard: "));
-    browser.wait_for_text("latest walks");
+    browser.wait_for_text("Needs attention");
 
     assert!(demo.terminate().success() && counted.wait().success());
     assert_eq!(counted.output().lines().filter(|line| line.starts_with("walk ")).count(), 1);

@@ -244,10 +244,11 @@ impl Store {
         })
     }
 
-    /// Of the units that have a camera, which leaves out the hub's own.
+    /// Of the units in service.
     pub fn unit_names(&self) -> Result<Vec<String>> {
-        let sql = "SELECT name FROM units WHERE name <> ? ORDER BY name";
-        self.rows(sql, [super::VISITS], |row| Ok(row.get(0)?))
+        let sql =
+            "SELECT name FROM units JOIN fleet ON unit = id WHERE retired_at IS NULL ORDER BY name";
+        self.rows(sql, [], |row| Ok(row.get(0)?))
     }
 
     pub(super) fn unit_id(&self, name: &UnitName) -> Result<Option<i64>> {
