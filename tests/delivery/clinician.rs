@@ -185,6 +185,8 @@ fn confirms_walks_and_answers_an_alert(clinic: &Clinic) {
     clinic.press("37 walks to confirm", "Much faster than usual");
     browser.screenshots("review");
     clinic.press("Confirm the ticked walks", "daily means of 36 confirmed walks");
+    clinic.spy.expect("alert", |alert| alert["kind"] == "stopped");
+    clinic.press("Acknowledge", "acknowledged by physio");
 
     clinic.send_walks(1..=3, 0.72);
     clinic.spy.expect("alert", |alert| alert["kind"] == "review");
@@ -199,9 +201,8 @@ fn confirms_walks_and_answers_an_alert(clinic: &Clinic) {
     browser.screenshots("ward");
 
     let alert = clinic.spy.expect("alert", |alert| alert["kind"] == "slower");
-    assert_eq!(alert, json!({"kind": "slower", "link": format!("{}/alerts/2", clinic.hub.origin)}));
-    clinic.press("Acknowledge", "acknowledged by physio");
-    browser.wait_for_text("0 need attention");
+    assert_eq!(alert, json!({"kind": "slower", "link": format!("{}/alerts/3", clinic.hub.origin)}));
+    clinic.press("Acknowledge", "0 need attention");
     browser.open(alert["link"].as_str().unwrap());
     browser.fill("#notes textarea", "<img src=x onerror=alert(1)> is tired");
     clinic.press("Add note", "<img src=x onerror=alert(1)> is tired\nphysio");
@@ -313,7 +314,8 @@ fn times_tests_and_compares_visits(clinic: &Clinic) {
 fn resets_a_baseline_and_discharges(clinic: &Clinic) {
     let store = clinic.hub.store();
     clinic.go_to("/patients/1", "acknowledged by physio");
-    clinic.press("Reset baseline", "no longer holds");
+    assert_eq!(store.shown_alerts(1).unwrap().len(), 1);
+    clinic.press("Reset baseline", "the first fourteen since");
     assert!(store.shown_alerts(1).unwrap().is_empty());
 
     clinic.press("Edit", "Frees the bed");

@@ -27,10 +27,13 @@ pub fn write(store: &Store, walkers: &mut Walkers, zone: &TimeZone, now: Timesta
         (0..CAST.len()).map(|who| history.admit(who, on(DAYS + 1))).collect::<Result<Vec<_>>>()?;
     for days_ago in (0..=DAYS).rev() {
         let (at, batch) = (on(days_ago), store.batch(now)?);
+        let mut walks: Vec<_> =
+            (0..CAST.len()).flat_map(|who| history.walks(who, days_ago, at)).collect();
+        walks.sort_by_key(|record| record.stamp.at);
+        for record in walks {
+            batch.assessment(&record.unit, &record.encode())?;
+        }
         for (who, &id) in ids.iter().enumerate() {
-            for record in history.walks(who, days_ago, at) {
-                batch.assessment(&record.unit, &record.encode())?;
-            }
             if is_seen_to(who, days_ago) {
                 history.confirm(id, at)?;
             }
@@ -38,7 +41,7 @@ pub fn write(store: &Store, walkers: &mut Walkers, zone: &TimeZone, now: Timesta
         batch.commit()?;
         for (who, &id) in ids.iter().enumerate() {
             if days_ago % 7 == 1 && is_seen_to(who, days_ago) {
-                history.visit(who, id, days_ago, at)?;
+                history.visit(who, id, days_ago, at - SignedDuration::from_hours(4))?;
             }
         }
         store.atomically(|| ids.iter().try_for_each(|&id| store.review(id, zone, at)))?;

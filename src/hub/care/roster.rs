@@ -33,10 +33,14 @@ pub enum Column {
     Bed,
 }
 
+/// What is left of a heading or a name, however it was spaced, cased or punctuated.
+fn letters(text: &str) -> String {
+    text.to_lowercase().matches(char::is_alphabetic).collect()
+}
+
 impl Column {
     fn headed(heading: &str) -> Option<Self> {
-        let letters: String = heading.to_lowercase().matches(char::is_alphabetic).collect();
-        Some(match letters.as_str() {
+        Some(match letters(heading).as_str() {
             "hospitalnumber" | "hospitalno" | "hospitalid" | "patientnumber" | "patientid"
             | "mrn" | "number" => Self::Number,
             "name" | "patientname" | "fullname" | "patient" => Self::Name,
@@ -80,7 +84,7 @@ impl Entry {
             let text = cell(column).split_whitespace().collect::<Vec<_>>().join(" ");
             if text.chars().count() > LONGEST_TEXT || text.contains(char::is_control) {
                 refuse!(
-                    "The {column} is over {LONGEST_TEXT} characters long, or is not plain text."
+                    "The {column} is over {LONGEST_TEXT} characters long, or has control codes in it."
                 );
             }
             anyhow::Ok(text)
@@ -121,17 +125,16 @@ impl Entry {
 }
 
 /// Without the time of day, which spreadsheets like to add.
-fn date_part(text: &str) -> &str {
+fn date_parts(text: &str) -> Vec<&str> {
     let before_time = text.split_once(':').and_then(|(before, _)| before.rsplit_once([' ', 'T']));
-    before_time.map_or(text, |(date, _)| date)
+    let date = before_time.map_or(text, |(date, _)| date);
+    date.split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty()).collect()
 }
 
 /// The first two of three numbers that end in the year.
 fn day_and_month(text: &str) -> Option<[i8; 2]> {
-    match date_part(text.trim()).split(['/', '-', '.']).collect::<Vec<_>>()[..] {
-        [first, second, _] => Some([first.parse().ok()?, second.parse().ok()?]),
-        _ => None,
-    }
+    let [first, second, _] = date_parts(text)[..] else { return None };
+    Some([first.parse().ok()?, second.parse().ok()?])
 }
 
 fn birth(text: &str, order: DateOrder, today: Date) -> Result<Date> {
@@ -146,8 +149,9 @@ fn birth(text: &str, order: DateOrder, today: Date) -> Result<Date> {
         (_, DateOrder::MonthFirst) => "%m %d %Y",
         _ => "%d %m %Y",
     };
-    let parts = date_part(text).split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty());
-    let words = parts.collect::<Vec<_>>().join(" ");
+    // Digits that run together could be cut in several ways.
+    let words =
+        Some(date_parts(text)).filter(|parts| parts.len() == 3).unwrap_or_default().join(" ");
     let formats = [numeric, "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"];
     let dates = formats.iter().filter_map(|format| Date::strptime(format, &words).ok());
     match dates
@@ -310,7 +314,7 @@ fn save(store: &Store, Entry { details, bed }: &mut Entry, now: Timestamp) -> Re
     };
     let had = known.details;
     let is_other_birth = had.born.zip(details.born).is_some_and(|(had, given)| had != given);
-    if had.name.to_lowercase() != details.name.to_lowercase() || is_other_birth {
+    if letters(&had.name) != letters(&details.name) || is_other_birth {
         refuse!(
             "The hub has the hospital number {} for {}, with another name or date of birth. Correct whichever is wrong.",
             had.number,
@@ -373,6 +377,8 @@ mod tests {
         for (from, to, expected) in [
             ("1950-04-03", "03/04/1950", "Line 2: The date 03/04/1950 can be read in two ways"),
             ("1950-04-03", "23/04/50", "all four digits"),
+            ("1950-04-03", "03 04 1950", "two ways"),
+            ("1950-04-03", "03041950", "no date of birth"),
             ("1950-04-03", "18356", "no date of birth"),
             ("1950-04-03", "2050-04-03", "no date of birth"),
             ("168", "66", "no height"),

@@ -13,7 +13,6 @@ use crate::assessment::{Measure, rounded};
 /// Someone has stopped who walked on this many days of a week, and then not for this long.
 const HABIT_DAYS: usize = 3;
 const STOPPED_AFTER: SignedDuration = SignedDuration::from_hours(48);
-const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub const GLANCE_DAYS: i32 = 21;
 
 /// The most urgent first.
@@ -132,7 +131,9 @@ impl Standing<'_> {
             });
             match changes.max_by_key(|(change, ..)| change.level) {
                 Some((change, measure, conditions)) if change.level == Level::Worse => {
-                    Call::Raise(describe(change, measure, conditions))
+                    // Worth saying only where there is a choice.
+                    let how = (diaries.len() > 1).then(|| format!(" ({conditions})"));
+                    Call::Raise(describe(change, measure) + &how.unwrap_or_default())
                 }
                 Some((Change { level: Level::Doubtful, .. }, ..)) => Call::Leave,
                 _ => Call::End,
@@ -147,8 +148,10 @@ impl Standing<'_> {
         let Some(last) = confirmed.last().filter(|last| is_long_ago(last.at)) else {
             return Call::End;
         };
-        let week = confirmed.iter().filter(|walk| last.at.duration_since(walk.at) < WEEK);
-        let mut dates: Vec<_> = week.map(|walk| self.zone.to_datetime(walk.at).date()).collect();
+        let date = |walk: &Walked| self.zone.to_datetime(walk.at).date();
+        let week =
+            confirmed.iter().rev().map(date).take_while(|&it| (date(last) - it).get_days() < 7);
+        let mut dates: Vec<_> = week.collect();
         dates.dedup();
         match self.watch {
             Watch::NoBed => Call::End,
@@ -158,7 +161,7 @@ impl Standing<'_> {
                     && all.last().is_some_and(|walk| is_long_ago(walk.at)) =>
             {
                 Call::Raise(format!(
-                    "no walk seen since {}, after walking on {} days of the week before",
+                    "no walk seen since {}, after walking on {} of the seven days until then",
                     self.zone.to_datetime(last.at).strftime("%a %-d %b, %H:%M"),
                     dates.len(),
                 ))
@@ -186,14 +189,14 @@ pub fn current_conditions(walks: &[Walked], zone: &TimeZone) -> Vec<Conditions> 
     counts.into_iter().map(|(conditions, _)| conditions).collect()
 }
 
-fn describe(Change { baseline, recent, .. }: Change, measure: Measure, how: Conditions) -> String {
+fn describe(Change { baseline, recent, .. }: Change, measure: Measure) -> String {
     if measure == Measure::Speed {
-        return format!("{recent:.2} m/s over three days, down from {baseline:.2} ({how})");
+        return format!("{recent:.2} m/s over three days, down from {baseline:.2}");
     }
     let what = if measure == Measure::StepTimeSymmetry { "slower" } else { "longer" };
     let side = if recent > 0.0 { "left" } else { "right" };
     format!(
-        "the {side} step is {:.0}% {what} over three days; the baseline differed by {:.0}% ({how})",
+        "the {side} step is {:.0}% {what} over three days; at baseline the sides differed by {:.0}%",
         recent.abs(),
         baseline.abs(),
     )
@@ -241,7 +244,9 @@ mod tests {
     #[test]
     fn only_a_regular_walker_whose_bed_is_watched_can_have_stopped() {
         let regular = walks(0..11, 0.9, "stick");
-        assert_eq!(raised(on_day_13(&regular, &[])), [AlertKind::Stopped]);
+        let found =
+            "no walk seen since Sun 24 Jan, 12:00, after walking on 7 of the seven days until then";
+        assert_eq!(on_day_13(&regular, &[]).calls()[0].1, Call::Raise(found.into()));
         assert_eq!(raised(on_day_13(&walks(9..11, 0.9, "stick"), &[])), []);
         assert_eq!(raised(on_day_13(&walks(0..13, 0.9, "stick"), &[])), []);
         for watch in [Watch::NoBed, Watch::Blind("offline"), Watch::Since(noon(12))] {

@@ -81,5 +81,5 @@ for (const output of all("[data-go-in-ms]")) {
   tick();
 }
 
-const here = all(".bar nav a").findLast((link) => location.pathname.startsWith(link.pathname));
-if (here && (here.pathname !== "/" || location.pathname === "/")) here.ariaCurrent = "page";
+const section = (place) => place.pathname.split("/")[1];
+all(".bar nav a").find((link) => section(link) === section(location))?.setAttribute("aria-current", "page");

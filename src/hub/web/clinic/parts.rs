@@ -46,7 +46,7 @@ pub fn who(desk: &Desk, patient: &Patient) -> Markup {
     }
 }
 
-/// Heads every page that is about one patient.
+/// Heads every page that is about one patient, and names them at the foot of each printed sheet.
 pub fn banner(desk: &Desk, patient: &Patient, actions: Markup) -> Markup {
     let details = &patient.details;
     let age = patient.age_years(desk.today()).unwrap_or(0);
@@ -64,6 +64,7 @@ pub fn banner(desk: &Desk, patient: &Patient, actions: Markup) -> Markup {
                 dl { @for (label, fact) in facts { @if let Some(fact) = fact { div { dt { (label) } dd { (fact) } } } } }
             }
             div.actions { (actions) }
+            small.on-paper { (details.name) " · " (details.number) }
         }
     }
 }

@@ -207,7 +207,7 @@ fn test_chart(
             table.list.tight { tbody { @for (assignment, record, test) in tests.iter().take(LISTED_TESTS) { tr {
                 th scope="row" { a href={ "/walks/" (assignment.record) } { (day(desk.date(record.stamp.at))) } }
                 td { (parts::test_result(test)) }
-                td.soft { (parts::source(record)) }
+                td.soft.whole { (parts::source(record)) }
             } } } }
         }
     }

@@ -118,7 +118,7 @@ async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
                     tr.off-paper[!parts::is_confirmed(assignment)] {
                         th scope="row" { a href={ "/walks/" (assignment.record) } { (parts::title(&record.subject)) } }
                         td { (parts::result(&record.subject)) @if assignment.used_arms { " · used arms" } }
-                        td.soft { (parts::source(record)) }
+                        td.soft.whole { (parts::source(record)) }
                         td { (parts::state(Some(assignment))) }
                     }
                 } } }
@@ -186,7 +186,7 @@ fn stopwatch_card(id: i64) -> Markup {
             h2 { "Enter by hand" }
             div.fields {
                 label { "Test" select name="test" { (test_options()) } }
-                label { "Stopwatch, in seconds" input name="seconds" inputmode="decimal" autocomplete="off"; }
+                label { "Seconds" input name="seconds" inputmode="decimal" autocomplete="off"; }
             }
             div.row {
                 button { "Add" }

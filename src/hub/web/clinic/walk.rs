@@ -147,7 +147,7 @@ fn signed_form(desk: &Desk, store: &Store, seq: i64, walk: &Assessment) -> Resul
     let signed = store.signed_form(FormOf::Walk(seq))?;
     Ok(html! {
         section.card.off-paper[signed.is_none()] #evgs {
-            h2 { "Edinburgh Visual Gait Score, as signed" }
+            h2 { "Edinburgh Visual Gait Score, " @if signed.is_some() { "as signed" } @else { "not yet signed" } }
             @if let Some(signed) = &signed { (evgs::signed(desk, &walk.evgs, signed)) }
             details {
                 summary { "Correct the scores, and sign" }

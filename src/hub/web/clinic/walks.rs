@@ -51,7 +51,7 @@ async fn everybodys(
                                 @if record.stamp.at_uncertain { small { "date uncertain" } }
                             }
                             td { (parts::title(&record.subject)) " " (parts::result(&record.subject)) }
-                            td.soft { (parts::source(record)) }
+                            td.soft.whole { (parts::source(record)) }
                             td {
                                 @let assignment = store.assignment(*seq)?;
                                 (parts::state(assignment.as_ref()))

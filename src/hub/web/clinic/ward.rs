@@ -128,7 +128,7 @@ fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
             }
             div.last {
                 @match glance.last_walk_at {
-                    Some(at) => { span.soft { "Last walk " } (desk.recent(at)) },
+                    Some(at) => { span.soft { "Walked " } (desk.recent(at)) },
                     None => span.soft { "No confirmed walk" },
                 }
                 @if glance.suggested > 0 {
@@ -151,7 +151,7 @@ fn latest(desk: &Desk, store: &Store) -> Result<Markup> {
                 tr {
                     th scope="row" { a href={ "/walks/" (seq) } { (parts::title(&record.subject)) ", " (desk.recent(record.stamp.at)) } }
                     td { (parts::result(&record.subject)) }
-                    td.soft { (parts::source(&record)) }
+                    td.soft.whole { (parts::source(&record)) }
                     td { (parts::state(store.assignment(seq)?.as_ref())) }
                 }
             } } }
