@@ -70,6 +70,15 @@ impl Clinic {
         self.browser.click(&format!("[name={field}] option[value='{value}']"));
     }
 
+    /// WebDriver would scroll it only as far as under the bar at the foot of the form.
+    fn score(&self, field: &str, score: u8) {
+        let selector = format!("[name={field}][value='{score}']");
+        self.browser.evaluate(&format!(
+            "document.querySelector({selector:?}).scrollIntoView({{block: 'center'}})"
+        ));
+        self.browser.click(&selector);
+    }
+
     fn attach(&self, form: &str, bytes: &[u8]) -> tempfile::NamedTempFile {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
@@ -223,7 +232,7 @@ fn judges_a_walk(clinic: &Clinic) {
 
     let measured = walk(1, 12).evgs.get(Side::Left, Item::KneeFlexionSwing).unwrap().score;
     clinic.press("Correct the scores", "Sign as physio");
-    browser.click(&format!("[name=left_knee_flexion_swing][value='{}']", (measured + 1) % 3));
+    clinic.score("left_knee_flexion_swing", (measured + 1) % 3);
     browser.screenshots("walk");
     clinic.press("Sign as", &format!("{} corrected from {measured}", (measured + 1) % 3));
     clinic.go_to("/patients/1", "Neuropathic, severe, right side");
@@ -356,7 +365,7 @@ fn a_phone_video_is_analysed_reviewed_signed_and_deleted() {
     wait_until("the film", || {
         browser.evaluate("document.querySelector('video').duration > 3") == true
     });
-    browser.click("[name=left_hindfoot_valgus][value='2']");
+    clinic.score("left_hindfoot_valgus", 2);
     browser.screenshots("video-form");
     clinic.press("Sign as", "Signed by physio");
 

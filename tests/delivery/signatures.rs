@@ -12,7 +12,7 @@ use crate::support::process::{Process, gaitd};
 
 #[test]
 fn a_clinician_enrols_with_consent_and_withdrawing_erases() {
-    let broker = Mosquitto::start();
+    let broker = Mosquitto::running();
     let config = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&config, "[hub]\nsignatures = true").unwrap();
     let mut hub = Hub::without_waiting(&broker.url(), config.path().to_str().unwrap());
