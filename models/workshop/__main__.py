@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from workshop import InputError, kinect
+from workshop.evgs import command as evgs
 from workshop.pattern import command as pattern
 from workshop.signature import command as signature
 
@@ -11,7 +12,8 @@ from workshop.signature import command as signature
 def main() -> None:
     parser = argparse.ArgumentParser(prog="workshop", description=sys.modules["workshop"].__doc__)
     commands = parser.add_subparsers(required=True)
-    for name, module in {"pattern": pattern, "signature": signature, "kinect": kinect}.items():
+    modules = {"pattern": pattern, "evgs": evgs, "signature": signature, "kinect": kinect}
+    for name, module in modules.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -1,4 +1,4 @@
-"""Weights in int8; and an LSTM computed as gaitd's `Int8Lstm` operator computes it."""
+"""Weights in int8; and layers computed as gaitd's `Int8Lstm` and `Int8Linear` compute them."""
 
 import copy
 
@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import parametrize
+
+from workshop.data import Inputs
 
 FULL_LEVEL = 127
 # gaitd's kernels add these four products of every eight in 16 bits. So in each such group, neither
@@ -35,13 +37,14 @@ def with_int8_weights[Model: nn.Module](model: Model) -> Model:
     return result
 
 
-class Int8Layer(nn.Module):
+class Int8Product(nn.Module):
+    """Rows of weights as gaitd's kernels take them, for inputs within ±1."""
+
     weights: Tensor
     scales: Tensor
     bias: Tensor
 
     def __init__(self, weights: Tensor, bias: Tensor) -> None:
-        """`weights` is [directions, 4 x hidden, features + hidden]."""
         super().__init__()
         groups = weights.unflatten(-1, (-1, 8))[..., GROUPS]
         heaviest = torch.maximum(groups.relu().sum(-1), (-groups).relu().sum(-1)).amax((-1, -2))
@@ -49,6 +52,54 @@ class Int8Layer(nn.Module):
         self.register_buffer("weights", (weights / scales[..., None]).round().to(torch.int8))
         self.register_buffer("scales", scales)
         self.register_buffer("bias", bias)
+
+
+def _multiply(values: Tensor, weights: Tensor, scales: Tensor, bias: Tensor) -> Tensor:
+    # Values pass to and from the kernels in float16.
+    levels = (values.half().float() * FULL_LEVEL).round().clamp(-128, 127)
+    scales = scales / FULL_LEVEL
+    sums = functional.linear(levels, weights.float(), (bias / scales).round())
+    return (sums * scales).half().float()
+
+
+class Int8Linear(Int8Product):
+    """Stands in for a trained `nn.Linear`, each of whose inputs keeps within its `reach`."""
+
+    gains: Tensor
+
+    def __init__(self, layer: nn.Linear, reach: Tensor) -> None:
+        super().__init__(layer.weight.detach() * reach, layer.bias.detach())
+        self.register_buffer("gains", 1 / reach)
+
+    def forward(self, values: Tensor) -> Tensor:
+        inputs = (values * self.gains, self.weights, self.scales, self.bias)
+        if torch.onnx.is_in_onnx_export():
+            shape = (*values.shape[:-1], len(self.weights))
+            return torch.onnx.ops.symbolic(
+                "gaitd::Int8Linear", inputs, dtype=values.dtype, shape=shape, version=1
+            )
+        return _multiply(*inputs)
+
+
+@torch.no_grad()
+def quantise_linear_layers(model: nn.Module, names: list[str], examples: list[Inputs]) -> None:
+    """In place, those named modules that are linear. The examples set their inputs' reach."""
+    layers = {name: it for name in names if isinstance(it := model.get_submodule(name), nn.Linear)}
+    reaches = {layer: layer.weight.new_full([layer.in_features], 0.1) for layer in layers.values()}
+
+    def observe(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
+        reaches[layer] = reaches[layer].maximum(inputs[0].abs().flatten(0, -2).amax(0))
+
+    for layer in layers.values():
+        layer.register_forward_pre_hook(observe)
+    for inputs in examples:
+        model(**inputs)
+    for name, layer in layers.items():
+        model.set_submodule(name, Int8Linear(layer, reaches[layer]))
+
+
+class Int8Layer(Int8Product):
+    """Its weights are [directions, 4 x hidden, features + hidden]."""
 
     def forward(self, sequences: Tensor) -> Tensor:
         directions, gates, _ = self.weights.shape
@@ -66,15 +117,11 @@ class Int8Layer(nn.Module):
         return torch.cat(sweeps, -1)
 
     def _sweep(self, direction: int, sequences: Tensor) -> Tensor:
-        weights, scales = self.weights[direction].float(), self.scales[direction] / FULL_LEVEL
-        bias = (self.bias[direction] / scales).round()
+        weights, scales, bias = (it[direction] for it in (self.weights, self.scales, self.bias))
         hidden = cell = sequences.new_zeros(len(sequences), len(weights) // 4)
         outputs = []
         for frame in sequences.unbind(1):
-            # Values pass to and from the kernels in float16.
-            joined = torch.cat([frame, hidden], -1).half().float()
-            levels = (joined * FULL_LEVEL).round().clamp(-128, 127)
-            gates = (functional.linear(levels, weights, bias) * scales).half().float()
+            gates = _multiply(torch.cat([frame, hidden], -1), weights, scales, bias)
             admitted, kept, news, shown = gates.chunk(4, -1)
             cell = cell * kept.sigmoid() + admitted.sigmoid() * news.tanh()
             hidden = cell.tanh() * shown.sigmoid()

@@ -40,13 +40,19 @@ def fit(
     recipe: Recipe,
     checkpoint: Path,
     validate: Callable[[], float] | None = None,
+    optimiser: torch.optim.Optimizer | None = None,
 ) -> None:
-    """Trains `model` in place. With `validate`, it ends with the weights that scored best."""
+    """Trains `model` in place. With `validate`, it ends with the weights that scored best.
+
+    An `optimiser` takes the place of the recipe's Adam.
+    """
     clips = data.clips()
     batches = math.ceil(len(clips) / recipe.batch)
     weights = [weight for weight in model.to(DEVICE).parameters() if weight.requires_grad]
     adam = torch.optim.Adam if recipe.patience else torch.optim.AdamW
-    optimiser = adam(weights, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True)
+    optimiser = optimiser or adam(
+        weights, recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+    )
     plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, "max", 0.5, patience=3)
     fingerprint = _fingerprint(model, data, recipe)
     scores: list[float] = []

@@ -13,7 +13,7 @@ use crate::camera::{self, Capture};
 use crate::clock::System;
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
-use crate::nets::signature;
+use crate::nets::{evgs, signature};
 use crate::unit::{self, Exit, Parts};
 use crate::wire::Endpoint;
 
@@ -31,12 +31,14 @@ pub fn run(args: &Args) -> Result<()> {
     let settings = camera::Settings::from_config(&config.camera)?;
     let camera_file = camera::marks(&config.camera)?;
     let load_signatures = || signature::FILE.load(&args.models.over(&config.models));
+    let load_evgs = || evgs::FILE.load(&args.models.over(&config.models));
     let parts = Parts {
         capture: Capture::start(&settings)?,
         source: settings.source,
         network: PoseNetwork::load(&args.models.over(&config.models))?,
         patterns: PatternNetwork::load(&args.models.over(&config.models))?,
         signatures: config.unit.signatures.then(load_signatures).transpose()?,
+        evgs: config.unit.evgs_network.then(load_evgs).transpose()?,
         clock: Arc::new(System),
         camera_file,
         broker,

@@ -77,6 +77,8 @@ pub struct Unit {
     pub home_assistant: bool,
     /// Sends a gait signature with each walk.
     pub signatures: bool,
+    /// Adds the network's Edinburgh Visual Gait Scores to the measured ones.
+    pub evgs_network: bool,
 }
 
 impl Default for Unit {
@@ -92,6 +94,7 @@ impl Default for Unit {
             outbox_mb: 512,
             keep_days: 7,
             home_assistant: false,
+            evgs_network: false,
             signatures: false,
         }
     }

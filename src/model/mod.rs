@@ -8,6 +8,7 @@
 mod engine;
 mod graph;
 mod kernels;
+mod linear;
 mod lstm;
 mod network;
 mod onnx;

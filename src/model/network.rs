@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use tract_onnx::pb::ModelProto;
 use tract_onnx::prelude::*;
 
-use super::{Options, lstm};
+use super::{Options, linear, lstm};
 
 pub struct Network {
     plan: Arc<TypedRunnableModel>,
@@ -37,6 +37,7 @@ impl Network {
             card.with_context(|| format!("it is not a {name} model from gaitd's workshop"))?;
         let card = serde_json::from_str(&card.value).context("its description is faulty")?;
         let mut reader = tract_onnx::onnx();
+        linear::register(&mut reader, &mut proto, options.kernels());
         lstm::register(&mut reader, &mut proto, options.kernels());
         let model = reader.model_for_proto_model(&proto)?.into_optimized()?;
         let shapes = |outlets: &[OutletId]| -> Result<Vec<_>> {

@@ -14,6 +14,7 @@ use crate::frame::Frame;
 use crate::gait::timed::Stopwatch;
 use crate::gait::{Camera, Setting};
 pub use crate::model::pose::{Description, PoseNetwork};
+pub use crate::nets::evgs::EvgsNetwork;
 use crate::nets::pattern;
 pub use crate::nets::pattern::PatternNetwork;
 pub use crate::nets::signature::SignatureNetwork;
@@ -94,7 +95,14 @@ impl Pipeline {
         self.with_reader(Box::new(move |walk, poses| network.read(walk, poses)))
     }
 
-    /// For readers that follow the motion within a silhouette.
+    /// Adds the network's scores to each walk's measured ones. Without it, nothing is kept for them.
+    pub fn with_evgs(mut self, network: Option<EvgsNetwork>) -> Self {
+        let Some(network) = network else { return self };
+        self.keep_greys();
+        self.with_reader(Box::new(move |walk, poses| network.read(walk, poses)))
+    }
+
+    /// For readers that look within a silhouette.
     pub fn keep_greys(&mut self) {
         self.tracker.keep_greys();
     }

@@ -35,7 +35,9 @@ use crate::calibration::CameraFile;
 use crate::camera::{Capture, Source};
 use crate::clock::Clock;
 use crate::config::{self, Config};
-use crate::pipeline::{self, Description, PatternNetwork, Pipeline, PoseNetwork, SignatureNetwork};
+use crate::pipeline::{
+    self, Description, EvgsNetwork, PatternNetwork, Pipeline, PoseNetwork, SignatureNetwork,
+};
 use crate::wire::{Calibration, Endpoint, Info, SourceKind};
 
 /// What a unit is made of, besides its settings.
@@ -48,6 +50,8 @@ pub struct Parts {
     pub patterns: PatternNetwork,
     /// `None` unless the site has turned signatures on.
     pub signatures: Option<SignatureNetwork>,
+    /// `None` unless the site has turned the EVGS network on.
+    pub evgs: Option<EvgsNetwork>,
     pub broker: Endpoint,
     pub clock: Arc<dyn Clock>,
 }
@@ -61,11 +65,21 @@ pub enum Exit {
 
 /// Runs until `stop` is set, or until a recording's walks have all been receipted.
 pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit> {
-    let Parts { source, capture, mut camera_file, network, patterns, signatures, broker, clock } =
-        parts;
+    let Parts {
+        source,
+        capture,
+        mut camera_file,
+        network,
+        patterns,
+        signatures,
+        evgs,
+        broker,
+        clock,
+    } = parts;
     let (board, camera, state) = (Board::detect(), capture.control(), &config.unit.state);
     let mut networks = pipeline::describe(&network, &patterns);
     networks.models.extend(signatures.iter().map(|it| ("signature".into(), it.sha256.clone())));
+    networks.models.extend(evgs.iter().map(|it| ("evgs".into(), it.sha256.clone())));
     let info = describe(&board, &source, networks, camera_file.as_ref());
     let is_recording = info.source == SourceKind::Recording;
 
@@ -74,6 +88,7 @@ pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit>
     let settings = pipeline::Settings { camera: camera_file, ..Default::default() };
     let pipeline = Pipeline::new(network, settings)?
         .with_patterns(patterns, false)
+        .with_evgs(evgs)
         .with_signatures(signatures);
     let delivery = Delivery::open(&config.unit, clock.clone())?;
     let recording = match &source {

@@ -42,6 +42,7 @@ impl Running {
                 capture: Capture::replay(frames, false),
                 network: PoseNetwork::load(&Default::default()).unwrap(),
                 signatures: None,
+                evgs: None,
                 patterns: PatternNetwork::load(&Default::default()).unwrap(),
                 broker: Endpoint::new(&config.broker).unwrap(),
                 clock: Arc::new(clock),

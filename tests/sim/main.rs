@@ -2,6 +2,7 @@
 
 mod body;
 mod cases;
+mod child_gait_video;
 mod children;
 mod datasets;
 mod patterns;

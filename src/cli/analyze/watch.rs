@@ -16,7 +16,7 @@ use crate::camera::{Orientation, VideoFile};
 use crate::config::Engine;
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
-use crate::nets::signature;
+use crate::nets::{evgs, signature};
 use crate::pipeline::{Pipeline, Settings};
 
 /// Each takes about 150 MB, with its decoder.
@@ -72,6 +72,7 @@ fn pipeline(args: &Args, settings: Settings) -> Result<Pipeline> {
     let options = args.models.options();
     Ok(Pipeline::new(PoseNetwork::load(&options)?, settings)?
         .with_patterns(PatternNetwork::load(&options)?, args.attention)
+        .with_evgs(args.evgs.then(|| evgs::FILE.load(&options)).transpose()?)
         .with_signatures(args.signature.then(|| signature::FILE.load(&options)).transpose()?))
 }
 

@@ -1,5 +1,6 @@
 //! `gaitd bench`: times this machine.
 
+mod evgs;
 mod pattern;
 mod pipeline;
 mod pose;
@@ -50,6 +51,8 @@ enum Subject {
     Pattern,
     /// From a long walk's poses to its signature
     Signature,
+    /// From a long walk's poses to the network's Edinburgh Visual Gait Scores
+    Evgs,
 }
 
 /// What every subject reports.
@@ -101,6 +104,13 @@ pub fn run(args: &Args) -> Result<()> {
             let (network, load_ms) = timed(|| crate::nets::signature::FILE.load(&options))?;
             let timing = signature::time(&network, runs)?;
             print(args, Report { timing, setup: Setup { load_ms, ..setup } })
+        }
+        Subject::Evgs => {
+            let (network, load_ms) = timed(|| crate::nets::evgs::FILE.load(&options))?;
+            print(
+                args,
+                Report { timing: evgs::time(&network, runs)?, setup: Setup { load_ms, ..setup } },
+            )
         }
         Subject::Pipeline => print(args, Report { timing: pipeline::time(network, runs)?, setup }),
     }

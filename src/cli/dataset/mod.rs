@@ -15,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
+pub use self::evgs::Children;
 use super::models::ModelArgs;
 use crate::assessment::{Assessment, Severity, Side, View};
 use crate::camera::{Orientation, VideoFile};

@@ -93,6 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
     config.unit.site = SITE.parse().expect("a valid name");
     config.unit.device = CORRIDOR.parse().expect("a valid name");
     let parts = Parts {
+        evgs: None,
         source: Source::Simulated,
         capture: Capture::replay(
             if signatures { recognition::passes() } else { Passes::new(SEED) },

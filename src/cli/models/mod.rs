@@ -1,6 +1,7 @@
 //! `gaitd models`, and the flags of every command that runs a network.
 
 mod crops;
+mod evgs;
 mod score;
 mod sign;
 
@@ -11,8 +12,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use self::crops::Videos;
+use super::dataset::Children;
 use crate::model::pose::{self, Agreement, PoseNetwork};
 use crate::model::{Engine, Kernels, Network, Options, store};
+use crate::nets::evgs::{FILE as EVGS_FILE, NAME as EVGS_NAME};
 use crate::nets::file::ModelFile;
 use crate::nets::pattern::{self, PatternNetwork};
 use crate::nets::signature;
@@ -100,6 +103,10 @@ enum Action {
     },
     /// Print each walk of a folder from `gaitd dataset OUT signature` as JSON, with its signature
     Sign { dataset: PathBuf },
+    /// Print each line of a folder from `gaitd dataset OUT evgs` as JSON, with the network's outputs
+    Rate { dataset: PathBuf },
+    /// Film simulated children from four sides, and count how often each EVGS item comes out right
+    ScoreChildren(Children),
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -113,6 +120,7 @@ pub fn run(args: &Args) -> Result<()> {
             network.verify()?;
             PatternNetwork::load(&options)?;
             signature::FILE.load(&options)?;
+            EVGS_FILE.load(&options)?;
             Ok(writeln!(stdout(), "{} is intact and runs on {}", weights.name, network.describe())?)
         }
         Action::Export { file } => db::replace_file(file, &pose::export(&options)?),
@@ -126,6 +134,10 @@ pub fn run(args: &Args) -> Result<()> {
             list(&options)
         }
         Action::Sign { dataset } => sign::run(&signature::FILE.load(&options)?, dataset),
+        Action::Rate { dataset } => evgs::rate(&EVGS_FILE.load(&options)?, dataset),
+        Action::ScoreChildren(children) => {
+            evgs::score_children(&EVGS_FILE.load(&options)?, children, &args.models)
+        }
         Action::Calibrate(videos) => {
             let mut calibration = pose::calibration(&options)?;
             videos.varied_crops(&options, |crop| calibration.observe(crop))?;
@@ -143,6 +155,7 @@ fn list(options: &Options) -> Result<()> {
     };
     writeln!(stdout(), "{}  {state}  {}  sha256:{}", weights.name, path.display(), weights.sha256)?;
     list_trained(&pattern::FILE, |network| network.sha256, options)?;
+    list_trained(&EVGS_FILE, |network| network.sha256, options)?;
     list_trained(&signature::FILE, |network| network.sha256, options)
 }
 
@@ -160,6 +173,7 @@ fn install(file: &Path, options: &Options) -> Result<()> {
     let onnx = std::fs::read(file)?;
     match Network::name_in(&onnx)?.as_deref() {
         Some(signature::NAME) => signature::FILE.install(&onnx, options),
+        Some(EVGS_NAME) => EVGS_FILE.install(&onnx, options),
         _ => pattern::FILE.install(&onnx, options),
     }
 }

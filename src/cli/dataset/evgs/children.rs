@@ -9,7 +9,8 @@ use rand_distr::StandardNormal;
 use super::{Dataset, Labels, all_items};
 use crate::assessment::evgs::Form;
 use crate::assessment::{Event, EventKind, View};
-use crate::cli::dataset::{SeenWalk, Watcher};
+use crate::cli::dataset::SeenWalk;
+use crate::cli::models::ModelArgs;
 use crate::nets::evgs::CLIP_S;
 use crate::pose::{Pose, Silhouette};
 use crate::sim::{Child, PoseErrors, Scene, SeenFrom};
@@ -21,7 +22,7 @@ const FILMED_NOISE: f64 = 1.5;
 #[derive(clap::Args)]
 pub struct Children {
     /// How many
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     children: u32,
     /// Different seeds share nobody
     #[arg(long, default_value_t = 0)]
@@ -36,8 +37,24 @@ impl Children {
         })
     }
 
-    pub(super) fn labelled(&self) -> impl Iterator<Item = (Labels, Child)> {
-        self.each().map(|(seed, child)| (labels(seed, &child), child))
+    /// `take` gets each child's seed, and their walks from all four sides as the pipeline found
+    /// them. The truth tells them from the adult's.
+    pub fn film(
+        &self,
+        models: &ModelArgs,
+        mut take: impl FnMut(u64, &Child, Vec<SeenWalk>) -> Result<()>,
+    ) -> Result<()> {
+        let mut watcher = super::watcher(models)?;
+        for (seed, child) in self.each() {
+            let mut walks = Vec::new();
+            for seen_from in SeenFrom::ALL {
+                let scene = Scene { noise: FILMED_NOISE, ..child.scene(seen_from) };
+                let seen = watcher.walks_in_scene(&scene)?.into_iter();
+                walks.extend(seen.filter(|(_, poses)| scene.shows_first_actor(poses)));
+            }
+            take(seed, &child, walks)?;
+        }
+        Ok(())
     }
 
     /// One stride from a side, and one from the front or from behind.
@@ -72,7 +89,7 @@ impl Children {
     }
 }
 
-fn labels(seed: u64, child: &Child) -> Labels {
+pub(super) fn labels(seed: u64, child: &Child) -> Labels {
     let form = child.form();
     Labels {
         source: "simulated".into(),
@@ -80,17 +97,6 @@ fn labels(seed: u64, child: &Child) -> Labels {
         scores: all_items().map(|key| (key, form.get(key.0, key.1).score)).collect(),
         values: all_items().map(|key| (key, form.get(key.0, key.1).value)).collect(),
     }
-}
-
-/// The child's walks from all four sides. The truth tells them from the adult's.
-pub(super) fn film(child: &Child, watcher: &mut Watcher) -> Result<Vec<SeenWalk>> {
-    let mut walks = Vec::new();
-    for seen_from in SeenFrom::ALL {
-        let scene = Scene { noise: FILMED_NOISE, ..child.scene(seen_from) };
-        let seen = watcher.walks_in_scene(&scene)?.into_iter();
-        walks.extend(seen.filter(|(_, poses)| scene.shows_first_actor(poses)));
-    }
-    Ok(walks)
 }
 
 /// With about as many pixels on the child as the network gets, and now and then from high on a wall.

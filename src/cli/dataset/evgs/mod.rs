@@ -47,7 +47,7 @@ enum Source {
     },
     /// Simulated children, filmed from four sides and put through the whole pipeline
     Filmed(Children),
-    /// Scored videos
+    /// Scored videos. Of people who walk together, the scores are taken to be the smallest's
     Videos {
         /// With the columns file and subject, and scores from 0 to 2 under left_initial_contact and so on
         #[arg(value_name = "LIST.csv")]
@@ -99,10 +99,10 @@ pub fn write(args: &Args, folder: &Path, models: &ModelArgs) -> Result<usize> {
             children.spoiled(&read_errors(errors)?, create()?)?
         }
         Source::Filmed(children) => {
-            let (mut watcher, mut dataset) = (watcher(models)?, create()?);
-            for (labels, child) in children.labelled() {
-                dataset.add_seen(&labels, &children::film(&child, &mut watcher)?)?;
-            }
+            let mut dataset = create()?;
+            children.film(models, |seed, child, walks| {
+                dataset.add_seen(&children::labels(seed, child), &walks)
+            })?;
             dataset
         }
         Source::Videos { list } => {
@@ -155,13 +155,32 @@ fn videos(
     mut dataset: Dataset,
 ) -> Result<Dataset> {
     for (path, labels) in list.iter().progress() {
-        let walks = watcher.walks_in_video(path)?;
+        let seen = watcher.walks_in_video(path)?;
+        let walks: Vec<_> =
+            seen.iter().filter(|walk| is_the_childs(walk, &seen)).cloned().collect();
         if walks.is_empty() {
-            tracing::warn!("no walk was found in {}", path.display());
+            tracing::warn!(
+                "no walk of one clearly smallest walker was found in {}",
+                path.display()
+            );
         }
         dataset.add_seen(labels, &walks)?;
     }
     Ok(dataset)
+}
+
+/// Whether everyone who walks alongside looks clearly larger, as an adult who helps does.
+fn is_the_childs((walk, poses): &SeenWalk, all: &[SeenWalk]) -> bool {
+    const LARGER: f32 = 1.1;
+    all.iter().all(|(_, others)| {
+        let during = poses.iter().filter(|pose| (walk.start_s..walk.end_s).contains(&pose.time_s));
+        let beside = during.filter_map(|pose| {
+            let other =
+                others.iter().find(|other| other.time_s == pose.time_s && *other != pose)?;
+            Some(other.silhouette.cell_px / pose.silhouette.cell_px - LARGER)
+        });
+        beside.sum::<f32>() >= 0.0
+    })
 }
 
 #[derive(Serialize)]
