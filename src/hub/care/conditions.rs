@@ -48,7 +48,8 @@ impl Conditions {
     pub fn named<'a>(words: impl IntoIterator<Item = &'a str> + Clone) -> Self {
         Self(ASPECTS.map(|Aspect { choices, .. }| {
             let is_named = |choice: &&str| words.clone().into_iter().any(|word| word == *choice);
-            choices.iter().position(is_named).unwrap_or(0) as u8
+            // From the end, since every aspect begins with the same words for "unknown".
+            choices.iter().rposition(is_named).unwrap_or(0) as u8
         }))
     }
 
@@ -97,6 +98,7 @@ mod tests {
                 let mut expected = Conditions::default();
                 expected.0[aspect] = place as u8;
                 assert_eq!(Conditions::named([choice]), expected);
+                assert_eq!(Conditions::named(expected.choices()), expected);
             }
         }
         assert_eq!(Conditions::default().to_string(), "aid not recorded, usual pace");
