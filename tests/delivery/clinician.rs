@@ -210,9 +210,10 @@ fn confirms_walks_and_answers_an_alert(clinic: &Clinic) {
     browser.screenshots("ward");
 
     let alert = clinic.spy.expect("alert", |alert| alert["kind"] == "slower");
-    assert_eq!(alert, json!({"kind": "slower", "link": format!("{}/alerts/3", clinic.hub.origin)}));
-    clinic.press("Acknowledge", "0 need attention");
-    browser.open(alert["link"].as_str().unwrap());
+    let link = format!("{}/alerts/{}", clinic.hub.origin, store.shown_alerts(1).unwrap()[0].id);
+    assert_eq!(alert, json!({"kind": "slower", "link": link}));
+    clinic.press("Acknowledge", "0 needing attention");
+    browser.open(&link);
     browser.fill("#notes textarea", "<img src=x onerror=alert(1)> is tired");
     clinic.press("Add note", "<img src=x onerror=alert(1)> is tired\nphysio");
 }
@@ -311,10 +312,12 @@ fn times_tests_and_compares_visits(clinic: &Clinic) {
     clinic.go_to("/patients/1", "Timed tests");
     clinic.press("Stick, usual pace", "daily means of 1 confirmed walk");
     browser.screenshots("patient");
-    clinic.press("Compare two visits", "Timed Up and Go s\t11.2\t14.7\t+3.5");
-    for row in
-        ["Five times sit-to-stand s\tunable\t–", "with arms s\t–\t21.0", "Speed m/s\t0.61\t–"]
-    {
+    clinic.press("Compare two visits", "Timed Up and Go\u{a0}s\t11.2\t14.7\t+3.5");
+    for row in [
+        "Five times sit-to-stand\u{a0}s\tunable\t–",
+        "with arms\u{a0}s\t–\t21.0",
+        "Speed\u{a0}m/s\t0.61\t–",
+    ] {
         assert!(browser.text().contains(row), "{}", browser.text());
     }
     browser.screenshots("compare");

@@ -219,7 +219,8 @@ fn the_demo_measures_its_walker_and_its_link_opens_the_dashboard() {
     };
     assert!(truth > 1.0 && (measured - truth).abs() < 0.05, "{walk}");
     browser.wait_for_text("demo-ward/corridor");
-    for alert in ["Slower", "New asymmetry", "Stopped walking", "Review walks", "4 need attention"]
+    for alert in
+        ["Slower", "New asymmetry", "Stopped walking", "Review walks", "4 needing attention"]
     {
         assert!(browser.text().contains(alert), "no {alert:?} in {}", browser.text());
     }

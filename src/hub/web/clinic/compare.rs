@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
-use super::desk::{Desk, day, found};
+use super::desk::{Desk, found};
 use super::parts::{self, counted};
 use super::{evgs, visit};
 use crate::assessment::evgs::Item;
@@ -84,7 +84,7 @@ async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Mark
         }
         let patient = desk.see(store, both[0].visit.patient, &format!("visits {a} and {b}"))?;
         let visits = store.visits(patient.id, MOST_CHOICES)?;
-        let date = |visit: &Visit| day(desk.date(visit.at));
+        let date = |visit: &Visit| desk.app.zone.to_datetime(visit.at).strftime("%-d %b %Y, %H:%M").to_string();
         let head = html! {
             thead { tr {
                 td {}
@@ -132,7 +132,7 @@ fn measures(both: &[Column; 2]) -> Markup {
         // As printed, so that the row adds up.
         let values = values.map(|value| value.map(|it| crate::assessment::rounded(it, decimals)));
         html! { @if values != [None; 2] || absent != ["–"; 2] { tr {
-            th scope="row" { (label) " " span.soft { (unit) } }
+            th scope="row" { (label) "\u{a0}" span.soft { (unit) } }
             @for (value, absent) in values.iter().zip(absent) { td { (value.map_or(absent.into(), |it| number(it, decimals))) } }
             td { @if let [Some(before), Some(after)] = values { b { (parts::signed(after - before, decimals)) } } }
         } } }

@@ -70,11 +70,11 @@ fn evidence(item: Item, rating: Option<&Rating>) -> Markup {
     let doubts: Vec<_> = doubts.iter().filter(|doubt| doubt.0).map(|doubt| doubt.1).collect();
     html! {
         span.soft {
-            (rating.score)
             @match rating.reading() {
-                Some(reading) => { ": " (item.rule().describe(reading.value)) },
-                None => ", by the network",
+                Some(reading) => { (item.rule().describe(reading.value)) ", which scores " },
+                None => "the network says ",
             }
+            (rating.score)
         }
         @if !doubts.is_empty() { small.down { (capitalised(&doubts.join(" · "))) } }
     }

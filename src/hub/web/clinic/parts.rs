@@ -54,7 +54,7 @@ pub fn banner(desk: &Desk, patient: &Patient, actions: Markup) -> Markup {
         ("Hospital number", Some(details.number.clone())),
         ("Born", details.born.map(|born| format!("{} ({age} y)", day(born)))),
         ("Height", details.height_m.map(|height_m| format!("{:.0} cm", 100.0 * height_m))),
-        ("Ward", Some(place(patient)).filter(|place| !place.is_empty())),
+        ("Where", Some(place(patient)).filter(|place| !place.is_empty())),
         ("Discharged", patient.discharged_at.map(|at| day(desk.date(at)))),
     ];
     html! {

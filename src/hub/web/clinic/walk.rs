@@ -43,7 +43,7 @@ async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Markup> {
                         @if patient.is_some() { h2 { (title) ", " (desk.moment(record.stamp.at)) } }
                         @else { h1 { (title) ", " (desk.moment(record.stamp.at)) } }
                         p.hint {
-                            (capitalised(&parts::source(&record)))
+                            "Source: " (parts::source(&record))
                             @if record.stamp.at_uncertain { " · date uncertain" }
                             @if let Some(it) = confirmed {
                                 " · " (it.walked.conditions)

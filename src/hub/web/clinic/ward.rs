@@ -78,7 +78,7 @@ async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::R
                     }
                 } @else {
                     div.tiles {
-                        p { b { (count(|it| it.has_new_alert)) } " need attention" }
+                        p { b { (count(|it| it.has_new_alert)) } " needing attention" }
                         a href={ "/review" (query) } { b { (to_review) } " with walks to confirm" }
                         p { b { (listed.len()) } " in all" }
                     }
@@ -144,7 +144,7 @@ fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
 fn latest(desk: &Desk, store: &Store) -> Result<Markup> {
     Ok(html! {
         section.card.off-paper #latest data-live {
-            header { h2 { "Just measured" } a href="/walks" { "All walks" } }
+            header { h2 { "Latest to arrive" } a href="/walks" { "All walks" } }
             @let records = store.records_before(i64::MAX, None, LATEST_RECORDS)?;
             @if records.is_empty() { p.hint { "Nothing has arrived yet." } }
             table.list { tbody { @for Stored { seq, record } in records {
