@@ -98,14 +98,23 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _cross_validate(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
-    folds = []
+    folds, bare_folds = [], []
     for number, (rest, held) in enumerate(data.folds(args.folds, args.seed), 1):
         model = train(rest, settings, args.out / f"fold-{number}")
         folds.append(Results(held.walks, predict(model, held), settings.classes))
+        if model.coordination:
+            model.coordination = None
+            bare_folds.append(Results(held.walks, predict(model, held), settings.classes))
+    whole = _joined(folds)
+    lines = [whole.confusion(), "", f"Folds: {', '.join(fold.accuracy() for fold in folds)}."]
+    if bare_folds:
+        lines.append(f"Without the linear reading: {_joined(bare_folds).accuracy()}.")
+    return "\n".join([*lines, f"Accuracy by subject: {whole.accuracy()}", ""])
+
+
+def _joined(folds: list[Results]) -> Results:
     outputs = [torch.cat(parts) for parts in zip(*(fold.outputs for fold in folds), strict=True)]
-    whole = Results([walk for fold in folds for walk in fold.walks], outputs, settings.classes)
-    each = ", ".join(fold.accuracy() for fold in folds)
-    return f"{whole.confusion()}\n\nFolds: {each}.\nAccuracy by subject: {whole.accuracy()}\n"
+    return Results([walk for fold in folds for walk in fold.walks], outputs, folds[0].classes)
 
 
 def _make(data: Dataset, settings: Settings, args: argparse.Namespace) -> str:
