@@ -19,15 +19,15 @@ const LEVEL_FOOT_DEG: f64 = 90.0;
 /// The network draws the foot toward its usual angle to the shank, and shows this share of the
 /// departure from it.
 const USUAL_ANKLE_DEG: f64 = 10.0;
-const ANKLE_SHARE_SEEN: f64 = 0.82;
-/// It does the same to the knee, and more so on the far side, which passes behind the near one.
+const ANKLE_SHARE_SEEN: f64 = 0.8;
+/// It does the same to the knee, and to the thigh on the camera's side.
 const USUAL_KNEE_DEG: f64 = 16.0;
-const NEAR_KNEE_SHARE_SEEN: f64 = 0.93;
-const FAR_KNEE_SHARE_SEEN: f64 = 0.865;
-/// The far ankle reads this much too high, and the near thigh's swing behind is partly lost.
-const FAR_ANKLE_EXCESS_DEG: f64 = 2.0;
+const KNEE_SHARE_SEEN: f64 = 0.93;
 const USUAL_THIGH_DEG: f64 = 20.0;
 const NEAR_THIGH_SHARE_SEEN: f64 = 0.93;
+/// The far knee, passing behind the near one, loses this much more once it is bent that far.
+const FAR_KNEE_LOSS_DEG: f64 = 3.3;
+const PASSING_KNEE_DEG: f64 = 35.0;
 /// The share of a cycle in which a joint must be seen for its peak to count.
 const MIN_CYCLE_SEEN: f64 = 0.9;
 
@@ -70,16 +70,21 @@ impl Angles {
             |bone: usize| self.slants[side as usize][bone].at(time_s).map(f64::to_degrees);
         let restored =
             |seen_deg: f64, usual_deg: f64, share| usual_deg + (seen_deg - usual_deg) / share;
-        let (thigh_share, knee_share, ankle_excess_deg) = match side == self.far_side {
-            true => (1.0, FAR_KNEE_SHARE_SEEN, FAR_ANKLE_EXCESS_DEG),
-            false => (NEAR_THIGH_SHARE_SEEN, NEAR_KNEE_SHARE_SEEN, 0.0),
+        let (thigh_share, knee_loss_deg) = match side == self.far_side {
+            true => (1.0, FAR_KNEE_LOSS_DEG),
+            false => (NEAR_THIGH_SHARE_SEEN, 0.0),
         };
         Some(match joint {
             0 => restored(slant_deg(0)?, USUAL_THIGH_DEG, thigh_share) + self.pelvic_tilt_deg,
-            1 => restored(slant_deg(0)? - slant_deg(1)?, USUAL_KNEE_DEG, knee_share),
+            1 => {
+                let seen_deg = slant_deg(0)? - slant_deg(1)?;
+                let bent = (seen_deg - USUAL_KNEE_DEG) / (PASSING_KNEE_DEG - USUAL_KNEE_DEG);
+                restored(seen_deg, USUAL_KNEE_DEG, KNEE_SHARE_SEEN)
+                    + knee_loss_deg * bent.clamp(0.0, 1.0)
+            }
             _ => {
                 let seen_deg = self.sole_deg(side, time_s)? - slant_deg(1)?;
-                restored(seen_deg, USUAL_ANKLE_DEG, ANKLE_SHARE_SEEN) - ankle_excess_deg
+                restored(seen_deg, USUAL_ANKLE_DEG, ANKLE_SHARE_SEEN)
             }
         })
     }

@@ -41,7 +41,7 @@ fn abnormal_peaks_are_not_pulled_toward_normal() {
         .into_iter()
         .flat_map(|scenario| [(scenario, 0.2), (scenario, 0.9)]);
     let measured: Vec<(Scene, Assessment)> = (300..)
-        .zip(cases)
+        .zip(cases.clone().chain(cases))
         .map(|(seed, (scenario, severity))| {
             let scene =
                 Scene { duration_s: 5.5, ..scenario.graded(severity, Viewpoint::Side, seed) };
@@ -70,7 +70,7 @@ fn abnormal_peaks_are_not_pulled_toward_normal() {
     println!("slopes: {slopes:.2?}");
     for (name, peak, slope) in slopes {
         // A known shortfall, which `docs/accuracy.md` states: a crouched hip reads 2° too straight.
-        let least = if (name, peak) == ("hip", "lowest") { 0.75 } else { 0.9 };
+        let least = if (name, peak) == ("hip", "lowest") { 0.8 } else { 0.9 };
         assert!((least..=1.1).contains(&slope), "the {name}'s {peak} angle: {slope:.2}");
     }
 }

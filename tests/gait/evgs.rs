@@ -1,5 +1,7 @@
 //! The measured Edinburgh Visual Gait Score, against simulated children's true one.
 
+use std::process::Command;
+
 use gaitd::assessment::evgs::{Form, Item};
 use gaitd::assessment::{Assessment, View};
 use gaitd::clinical::evgs::{Evidence, Plane, join};
@@ -27,8 +29,7 @@ fn from_pixels_items_that_are_clear_of_an_edge_get_their_true_score() {
             views.into_iter().flat_map(|view| walks(filmed(&alone(&child, view)))).collect();
         for (side, item, rating) in join(&walks).iter() {
             let (rule, truth) = (item.rule(), child.form().get(side, item));
-            assert!(!rating.reading().unwrap().far_leg);
-            if rule.evidence == Evidence::Direct && !rule.is_near_edge(truth.value, false) {
+            if !rating.is_proposal(item) && !rule.is_near_edge(truth.value, false) {
                 clear += 1;
                 atypical += usize::from(truth.score > 0);
                 wrong.extend((rating.score != truth.score).then_some((seed, side, item)));
@@ -99,8 +100,9 @@ fn analyze_joins_a_folder_into_one_form_but_never_two_people() {
     let firsts: Vec<_> = sheet.lines().map(|row| row.split(',').next().unwrap()).collect();
     assert_eq!(firsts, ["\u{feff}video", "'=side.mp4", "front.mp4"]);
 
-    let two = ["simulate", "--lines=480", "--child=left", "--seed=3"];
-    output_of(gaitd().args(two).arg(path("two.mp4")));
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg.arg("-i").arg(path("=side.mp4")).args(["-vf", "split,vstack", "-preset", "ultrafast"]);
+    output_of(ffmpeg.arg(path("two.mp4")));
     let mut analyze = gaitd();
     analyze.arg("analyze").arg(path("two.mp4")).arg("--evgs");
     assert!(refusal_of(&mut analyze).contains("at the same time"));

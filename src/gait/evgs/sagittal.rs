@@ -13,6 +13,8 @@ use crate::pose::{Joint, Side};
 
 /// Slopes of the sole at which the heel is perhaps, likely and surely off the floor.
 const HEEL_UP_DEG: [f64; 3] = [-3.0, -6.0, -9.0];
+/// The far ankle reads this much too high late in stance.
+const FAR_ANKLE_EXCESS_DEG: f64 = 2.0;
 /// As a share of the swing.
 const TERMINAL_SWING: f64 = 0.95;
 
@@ -38,10 +40,12 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
     };
     let read =
         |overlay: &Option<Overlay>, how: fn(&Overlay) -> Option<Sample>| how(overlay.as_ref()?);
+    let excess_deg = if side == ground.far_side() { FAR_ANKLE_EXCESS_DEG } else { 0.0 };
+    let less_excess = |it: Sample| Sample { value: it.value - excess_deg, ..it };
     vec![
         (Item::InitialContact, read(&swung_sole, |it| it.at(1.0))),
         (Item::HeelLift, read(&sole(Phase::SingleSupport), heel_lift)),
-        (Item::AnkleDorsiflexionStance, read(&ankle, Overlay::highest)),
+        (Item::AnkleDorsiflexionStance, read(&ankle, Overlay::highest).map(less_excess)),
         (Item::FootClearance, clearance()),
         (Item::AnkleDorsiflexionSwing, read(&swung_ankle, Overlay::highest)),
         (Item::KneeExtensionStance, read(&knee, Overlay::lowest)),
