@@ -12,8 +12,8 @@ use crate::pose::Joint;
 
 const SIZE: [f64; 2] = [64.0, 84.0];
 /// Of a figure: a height, and where its hips are.
-const FIGURE_HEIGHT: f64 = 82.0;
-const HIPS: [f64; 2] = [32.0, 38.0];
+const FIGURE_HEIGHT: f64 = 78.0;
+const HIPS: [f64; 2] = [32.0, 41.0];
 
 pub fn form(form: &Form) -> Markup {
     html! {
@@ -38,7 +38,7 @@ pub fn form(form: &Form) -> Markup {
             }
         }
         p.note {
-            "0 is typical, 1 a moderate and 2 a marked deviation. A proposal counts once a clinician has accepted it. "
+            "0 is typical, 1 a moderate and 2 a marked deviation. Moments are percents of the gait cycle. A proposal counts once a clinician has accepted it. "
             "Compare totals only over the same items. Lengths are scaled to a walker 1.7 m tall."
         }
     }
@@ -61,7 +61,7 @@ fn cells(side: Side, item: Item, rating: Option<&Rating>) -> Markup {
             b.score.outside[rating.score > 0] { (rating.score) }
             @if let Some(reading) = reading {
                 " " (rule.describe(reading.value)) " "
-                span.note { "Measured at " (reading.cycle_pct) "% of the cycle, " (reading.strides) " " @if reading.strides == 1 { "stride" } @else { "strides" } }
+                span.note { "Measured at " (reading.cycle_pct) "%, in " (reading.strides) " " @if reading.strides == 1 { "stride" } @else { "strides" } }
             }
             @for remark in remarks(item, rating) { span.note { (remark) } }
         }

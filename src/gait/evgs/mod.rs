@@ -8,7 +8,9 @@ use self::leg::{Leg, Sample};
 use super::angles::Angles;
 use super::ground::Ground;
 use super::moment::Moment;
+use super::pass::Pass;
 use super::profile::Profile;
+use super::signal::median;
 use super::walk::Walk;
 use crate::assessment::evgs::{Figure, Form, Item, Rating, Reading};
 use crate::assessment::{View, rounded};
@@ -37,7 +39,7 @@ pub fn form(walk: &Walk, ground: &Ground, from_the_side: Option<(&Profile, &Angl
                 far_leg: is_of_the_leg && leg.side == ground.far_side(),
                 network_score: None,
                 walk: None,
-                figure: Some(figure(walk.pass.nearest(sample.time_s))),
+                figure: Some(figure(walk.pass, sample.time_s)),
             };
             form.insert(leg.side, item, Rating::measured(item, reading));
         }
@@ -45,11 +47,15 @@ pub fn form(walk: &Walk, ground: &Ground, from_the_side: Option<(&Profile, &Angl
     form
 }
 
-fn figure(moment: &Moment) -> Figure {
+/// The median of three frames, so that one stray landmark does not bend it.
+fn figure(pass: &Pass, time_s: f64) -> Figure {
+    let nearest = pass.nearest(time_s).time_s;
+    let at = pass.moments.partition_point(|moment| moment.time_s < nearest);
+    let moments = &pass.moments[at.saturating_sub(1)..pass.moments.len().min(at + 2)];
     let place = |joint, side| {
-        ((moment.mark(joint, side).pixel - moment.middle(Joint::Hip)) / moment.size_px)
-            .cast()
-            .into()
+        let heights =
+            |it: &Moment| (it.mark(joint, side).pixel - it.middle(Joint::Hip)) / it.size_px;
+        [0, 1].map(|axis| median(moments.iter().map(|it| heights(it)[axis])).unwrap_or(0.0) as f32)
     };
     Figure(Side::BOTH.map(|side| Figure::JOINTS.map(|joint| place(joint, side))))
 }

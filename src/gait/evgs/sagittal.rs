@@ -17,6 +17,8 @@ const HEEL_UP_DEG: [f64; 3] = [-3.0, -6.0, -9.0];
 const FAR_ANKLE_EXCESS_DEG: f64 = 2.0;
 /// As a share of the swing.
 const TERMINAL_SWING: f64 = 0.95;
+/// The knee is straightest there for only a frame or two, which reads this much too bent.
+const TERMINAL_KNEE_EXCESS_DEG: f64 = 2.0;
 
 pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> Samples {
     let side = leg.side;
@@ -40,16 +42,17 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
     };
     let read =
         |overlay: &Option<Overlay>, how: fn(&Overlay) -> Option<Sample>| how(overlay.as_ref()?);
-    let excess_deg = if side == ground.far_side() { FAR_ANKLE_EXCESS_DEG } else { 0.0 };
-    let less_excess = |it: Sample| Sample { value: it.value - excess_deg, ..it };
+    let ankle_excess_deg = if side == ground.far_side() { FAR_ANKLE_EXCESS_DEG } else { 0.0 };
+    let less = |excess: f64| move |it: Sample| Sample { value: it.value - excess, ..it };
+    let terminal_knee = read(&swung_knee, |it| it.at(TERMINAL_SWING));
     vec![
         (Item::InitialContact, read(&swung_sole, |it| it.at(1.0))),
         (Item::HeelLift, read(&sole(Phase::SingleSupport), heel_lift)),
-        (Item::AnkleDorsiflexionStance, read(&ankle, Overlay::highest).map(less_excess)),
+        (Item::AnkleDorsiflexionStance, read(&ankle, Overlay::highest).map(less(ankle_excess_deg))),
         (Item::FootClearance, clearance()),
         (Item::AnkleDorsiflexionSwing, read(&swung_ankle, Overlay::highest)),
         (Item::KneeExtensionStance, read(&knee, Overlay::lowest)),
-        (Item::KneeTerminalSwing, read(&swung_knee, |it| it.at(TERMINAL_SWING))),
+        (Item::KneeTerminalSwing, terminal_knee.map(less(TERMINAL_KNEE_EXCESS_DEG))),
         (Item::KneeFlexionSwing, read(&swung_knee, Overlay::highest)),
         (Item::HipExtensionStance, read(&hip, Overlay::lowest)),
         (Item::HipFlexionSwing, read(&swung_hip, Overlay::highest)),
