@@ -13,6 +13,8 @@ use crate::assessment::{Measure, rounded};
 /// Someone has stopped who walked on this many days of a week, and then not for this long.
 const HABIT_DAYS: usize = 3;
 const STOPPED_AFTER: SignedDuration = SignedDuration::from_hours(48);
+/// A unit that is blind for longer than a night may have missed a day's walks.
+const LONGEST_BLINK: SignedDuration = SignedDuration::from_hours(16);
 pub const GLANCE_DAYS: i32 = 21;
 
 /// The most urgent first.
@@ -57,6 +59,14 @@ pub struct Glance {
     pub change_m_s: Option<[f64; 2]>,
     pub last_walk_at: Option<Timestamp>,
     pub suggested: usize,
+    pub outage: Outage,
+}
+
+/// What reviews have seen of the times when the bed's unit could not see.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    blind_since: Option<Timestamp>,
+    long_one_ended_at: Option<Timestamp>,
 }
 
 /// Whether a walk from the patient's bed would have been seen.
@@ -74,6 +84,8 @@ pub struct Standing<'a> {
     pub suggested: &'a [Walked],
     pub baseline_from: Timestamp,
     pub watch: Watch,
+    /// As the last review left it.
+    pub outage: Outage,
     pub zone: &'a TimeZone,
     pub now: Timestamp,
 }
@@ -92,6 +104,19 @@ impl Standing<'_> {
                 .map(|change| [change.baseline, change.recent]),
             last_walk_at: self.confirmed.last().map(|walk| walk.at),
             suggested: self.suggested.len(),
+            outage: self.outage_now(),
+        }
+    }
+
+    fn outage_now(&self) -> Outage {
+        let Outage { blind_since, long_one_ended_at } = self.outage;
+        if let Watch::Blind(_) = self.watch {
+            return Outage { blind_since: blind_since.or(Some(self.now)), long_one_ended_at };
+        }
+        let was_long = blind_since.is_some_and(|at| self.now.duration_since(at) > LONGEST_BLINK);
+        Outage {
+            blind_since: None,
+            long_one_ended_at: was_long.then_some(self.now).or(long_one_ended_at),
         }
     }
 
@@ -158,6 +183,7 @@ impl Standing<'_> {
             Watch::Since(since)
                 if dates.len() >= HABIT_DAYS
                     && is_long_ago(since)
+                    && self.outage_now().long_one_ended_at.is_none_or(is_long_ago)
                     && all.last().is_some_and(|walk| is_long_ago(walk.at)) =>
             {
                 Call::Raise(format!(
@@ -223,7 +249,15 @@ mod tests {
     fn on_day_13<'a>(confirmed: &'a [Walked], suggested: &'a [Walked]) -> Standing<'a> {
         static UTC: TimeZone = TimeZone::UTC;
         let watch = Watch::Since(noon(0));
-        Standing { confirmed, suggested, baseline_from: noon(0), watch, zone: &UTC, now: noon(13) }
+        Standing {
+            confirmed,
+            suggested,
+            baseline_from: noon(0),
+            watch,
+            outage: Outage::default(),
+            zone: &UTC,
+            now: noon(13),
+        }
     }
 
     fn raised(standing: Standing) -> Vec<AlertKind> {
@@ -253,5 +287,25 @@ mod tests {
             assert_eq!(raised(Standing { watch, ..on_day_13(&regular, &[]) }), []);
         }
         assert_eq!(on_day_13(&regular, &walks(12..13, 0.9, "stick")).calls()[0].1, Call::Leave);
+    }
+
+    #[test]
+    fn days_on_which_the_unit_was_blind_are_not_days_without_walking() {
+        let regular = walks(0..11, 0.9, "stick");
+        let blind_from = |now| {
+            let blind =
+                Standing { watch: Watch::Blind("offline"), now, ..on_day_13(&regular, &[]) };
+            Standing { outage: blind.glance().outage, ..on_day_13(&regular, &[]) }
+        };
+        assert_eq!(
+            raised(blind_from(noon(13) - SignedDuration::from_hours(10))),
+            [AlertKind::Stopped]
+        );
+        assert_eq!(raised(blind_from(noon(11))), []);
+        let outage = blind_from(noon(11)).glance().outage;
+        assert_eq!(
+            raised(Standing { outage, now: noon(15), ..on_day_13(&regular, &[]) }),
+            [AlertKind::Stopped]
+        );
     }
 }

@@ -63,6 +63,7 @@ impl Store {
             suggested: &self.walks(id, State::Suggested, MOST_SUGGESTIONS)?,
             baseline_from: patient.baseline_from,
             watch: self.watch(&patient, now)?,
+            outage: patient.glance.outage,
             zone,
             now,
         };
