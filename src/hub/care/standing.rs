@@ -187,7 +187,7 @@ impl Standing<'_> {
                     && all.last().is_some_and(|walk| is_long_ago(walk.at)) =>
             {
                 Call::Raise(format!(
-                    "no walk seen since {}, after walking on {} of the seven days until then",
+                    "no walk seen since {}, after {} walking days in a week",
                     self.zone.to_datetime(last.at).strftime("%a %-d %b, %H:%M"),
                     dates.len(),
                 ))
@@ -278,8 +278,7 @@ mod tests {
     #[test]
     fn only_a_regular_walker_whose_bed_is_watched_can_have_stopped() {
         let regular = walks(0..11, 0.9, "stick");
-        let found =
-            "no walk seen since Sun 24 Jan, 12:00, after walking on 7 of the seven days until then";
+        let found = "no walk seen since Sun 24 Jan, 12:00, after 7 walking days in a week";
         assert_eq!(on_day_13(&regular, &[]).calls()[0].1, Call::Raise(found.into()));
         assert_eq!(raised(on_day_13(&walks(9..11, 0.9, "stick"), &[])), []);
         assert_eq!(raised(on_day_13(&walks(0..13, 0.9, "stick"), &[])), []);

@@ -29,7 +29,7 @@ pub fn signed(value: f64, decimals: u8) -> String {
 pub fn place(patient: &Patient) -> String {
     let bed = patient.stay.as_ref().map(|Stay { unit, bed, .. }| match bed.as_str() {
         "" => unit.device.to_string(),
-        bed => format!("bed {bed}"),
+        bed => format!("bed\u{a0}{bed}"),
     });
     let ward = Some(patient.details.ward.clone()).filter(|ward| !ward.is_empty());
     ward.into_iter().chain(bed).collect::<Vec<_>>().join(", ")
