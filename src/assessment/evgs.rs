@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
-use strum::{Display, EnumCount, EnumIter, EnumString, FromRepr, IntoStaticStr};
+use strum::{Display, EnumCount, EnumIter, EnumString, FromRepr, IntoEnumIterator, IntoStaticStr};
 
 use super::{Side, WalkId};
 use crate::clinical::evgs::{Evidence, Unit};
@@ -155,6 +155,11 @@ impl FromIterator<u8> for Total {
 }
 
 impl Form {
+    /// Every item of the left leg, then of the right.
+    pub fn places() -> impl Iterator<Item = (Side, Item)> {
+        Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |item| (side, item)))
+    }
+
     pub fn leg(&self, side: Side) -> &BTreeMap<Item, Rating> {
         &self.0[side as usize]
     }

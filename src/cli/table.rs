@@ -23,7 +23,7 @@ pub fn describe(finding: &Finding, walk_number: usize) -> String {
     }
 }
 
-pub fn evgs(form: &Form) -> String {
+pub fn evgs(form: &Form, walks_named: &str) -> String {
     let line = |label: &str, [left, right]: [String; 2]| {
         format!("  {label:<34}{left:<26}{right}").trim_end().to_owned() + "\n"
     };
@@ -35,7 +35,8 @@ pub fn evgs(form: &Form) -> String {
             (rating.is_disputed(), "!"),
         ];
         let marks: String = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
-        let basis = rating.reading().map_or("network".into(), |it| item.rule().describe(it.value));
+        let network = if rating.score > 0 { "or 2, network" } else { "network" };
+        let basis = rating.reading().map_or(network.into(), |it| item.rule().describe(it.value));
         format!("{}{marks:<3} {basis}", rating.score)
     };
     let row = |item: Item| {
@@ -45,7 +46,7 @@ pub fn evgs(form: &Form) -> String {
         )
     };
     format!(
-        "Edinburgh Visual Gait Score\n{}{}{}{}  ? a proposal, for a clinician to accept; ~ near a band's edge; ! the network disagrees\n",
+        "Edinburgh Visual Gait Score of {walks_named}\n{}{}{}{}  ? a proposal, for a clinician to accept; ~ near a band's edge; ! the network disagrees\n",
         line("", Side::BOTH.map(|side| side.to_string())),
         Item::iter().map(row).collect::<String>(),
         line("Total", Side::BOTH.map(|side| form.total(side).to_string())),

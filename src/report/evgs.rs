@@ -28,7 +28,7 @@ pub fn form(form: &Form) -> Markup {
                     tr {
                         th scope="row" {
                             b { (item as u8) ". " (rule.label) }
-                            span.note { (capitalised(rule.quantity)) ". Typical: " (rule.describe_typical()) "." }
+                            span.note { (capitalised(rule.quantity)) ". " (rule.describe_bands()) }
                         }
                         @for side in Side::BOTH { (cells(side, item, form.get(side, item))) }
                     }
@@ -69,14 +69,21 @@ fn cells(side: Side, item: Item, rating: Option<&Rating>) -> Markup {
 }
 
 fn remarks(item: Item, rating: &Rating) -> Vec<String> {
-    let Some(reading) = rating.reading() else { return vec!["Proposal, from the network".into()] };
-    let disputed = reading.network_score.filter(|_| rating.is_disputed());
+    let Some(reading) = rating.reading() else {
+        let degree = (rating.score > 0).then_some("Atypical: it may be a 1 or a 2");
+        return degree
+            .into_iter()
+            .chain(["Proposal, from the network"])
+            .map(String::from)
+            .collect();
+    };
+    let other_opinion = if rating.score > 0 { "typical" } else { "atypical" };
     let remarks = [
         reading.far_leg.then(|| "Proposal: the far leg".into()),
         (item.rule().evidence == Evidence::Proxy && !reading.far_leg)
             .then(|| "Proposal: a proxy".into()),
         rating.is_near_edge(item).then(|| "Within error of another score".into()),
-        disputed.map(|score| format!("The network disagrees: {score}")),
+        rating.is_disputed().then(|| format!("The network calls it {other_opinion}")),
     ];
     remarks.into_iter().flatten().collect()
 }

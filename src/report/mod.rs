@@ -34,17 +34,25 @@ pub struct Recording {
     pub findings: Vec<Finding>,
     /// Why it could not be read to its end.
     pub fault: Option<String>,
+    /// Its walks are numbered on from here.
+    pub walks_before: usize,
+}
+
+pub struct JoinedForm {
+    pub form: Form,
+    /// As in "walk 1 (side.mp4), walk 3 (front.mp4)".
+    pub walks_named: String,
 }
 
 impl Recording {
-    pub fn named(video: &Path) -> Self {
-        let name = video.file_name().unwrap_or_default().to_string_lossy().into();
-        Self { name, findings: Vec::new(), fault: None }
+    /// By its whole path, since two patients' folders may hold files of one name.
+    pub fn named(video: &Path, walks_before: usize) -> Self {
+        Self { name: video.display().to_string(), findings: Vec::new(), fault: None, walks_before }
     }
 }
 
 /// A whole document, which prints a joined form, each walk and each test on sheets of their own.
-pub fn page(recordings: &[Recording], form: Option<&Form>, age_years: Option<u8>) -> Markup {
+pub fn page(recordings: &[Recording], form: Option<&JoinedForm>, age_years: Option<u8>) -> Markup {
     let names: Vec<_> = recordings.iter().map(|recording| recording.name.as_str()).collect();
     html! {
         (DOCTYPE)
@@ -57,8 +65,8 @@ pub fn page(recordings: &[Recording], form: Option<&Form>, age_years: Option<u8>
                 style { (PreEscaped(PAGE_STYLE)) (PreEscaped(STYLE)) }
             }
             body {
-                @if let Some(form) = form {
-                    (sheet("Edinburgh Visual Gait Score", &names.join(", "), html! { div.report { (evgs::form(form)) } }))
+                @if let Some(JoinedForm { form, walks_named }) = form {
+                    (sheet("Edinburgh Visual Gait Score", &capitalised(walks_named), html! { div.report { (evgs::form(form)) } }))
                 }
                 @for recording in recordings { (sheets(recording, age_years)) }
             }
@@ -78,9 +86,7 @@ fn sheet(title: &str, source: &str, content: Markup) -> Markup {
 
 fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
     let (mut parts, mut refusals) = (Vec::new(), Vec::new());
-    let mut findings: Vec<_> = recording.findings.iter().collect();
-    findings.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
-    for finding in findings {
+    for finding in &recording.findings {
         match finding {
             Finding::Walk(it) => parts.push(("Walk", [it.start_s, it.end_s], walk(it, age_years))),
             Finding::Test(it) => {
@@ -102,7 +108,7 @@ fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
     };
     html! {
         @for (index, (label, times, content)) in parts.iter().enumerate() {
-            @let title = if parts.len() > 1 { format!("{label} {} of {}", index + 1, parts.len()) } else { label.to_string() };
+            @let title = if recording.walks_before + parts.len() > 1 { format!("{label} {}", recording.walks_before + index + 1) } else { label.to_string() };
             (sheet(&title, Some(span(*times)), index + 1 == parts.len(), content))
         }
         @if parts.is_empty() {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use strum::IntoEnumIterator;
 use uuid::Uuid;
 
-use crate::assessment::evgs::{Form, Item, Rating, Reading};
+use crate::assessment::evgs::{Form, Rating, Reading};
 use crate::assessment::*;
 use crate::clock::Uptime;
 use crate::wire::{Record, Stamp, Subject};
@@ -23,9 +23,7 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
     let kinds = [EventKind::InitialContact, EventKind::ToeOff];
     // No view measures more items than the side's eleven; the network has its say on all 17.
     let mut evgs = Form::default();
-    for (side, item) in
-        Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |it| (side, it)))
-    {
+    for (side, item) in Form::places() {
         if item as u8 <= 11 {
             let reading = Reading { time_s: moment(steps), ..reading(number(-30.0, 80.0, 1)) };
             evgs.insert(side, item, Rating::measured(item, reading));

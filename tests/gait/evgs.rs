@@ -80,11 +80,12 @@ fn a_view_scores_only_what_it_shows_and_the_far_leg_is_a_proposal() {
 fn analyze_joins_a_folder_into_one_form_but_never_two_people() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    for (name, view) in [("=side.mp4", "side"), ("front.mp4", "front")] {
+    std::fs::create_dir(path("later")).unwrap();
+    for (name, view) in [("=side.mp4", "side"), ("later/front.mp4", "front")] {
         output_of(gaitd().args(["simulate", "--lines=480", "--view", view]).arg(path(name)));
     }
     let mut analyze = gaitd();
-    analyze.arg("analyze").arg(folder.path()).args(["--evgs", "--json"]);
+    analyze.current_dir(&folder).args(["analyze", "=side.mp4", "later", "--evgs", "--json"]);
     analyze.arg("--report").arg(path("form.html")).arg("--csv").arg(path("walks.csv"));
 
     let output = output_of(&mut analyze);
@@ -98,7 +99,7 @@ fn analyze_joins_a_folder_into_one_form_but_never_two_people() {
     assert!(page.matches("The pose at that moment").count() >= 24);
     let sheet = std::fs::read_to_string(path("walks.csv")).unwrap();
     let firsts: Vec<_> = sheet.lines().map(|row| row.split(',').next().unwrap()).collect();
-    assert_eq!(firsts, ["\u{feff}video", "'=side.mp4", "front.mp4"]);
+    assert_eq!(firsts, ["\u{feff}video", "'=side.mp4", "later/front.mp4"]);
 
     let mut ffmpeg = Command::new("ffmpeg");
     ffmpeg.arg("-i").arg(path("=side.mp4")).args(["-vf", "split,vstack", "-preset", "ultrafast"]);

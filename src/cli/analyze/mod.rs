@@ -104,8 +104,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut printer = Printer::new(args);
     let mut recordings = Vec::new();
     watch::all(&videos, args, &printer.progress.clone(), |video, arrivals| {
-        let mut recording = Recording::named(video);
-        printer.start(video);
+        let mut recording = Recording::named(video, printer.start(video));
         // One bad file must not cost the results of the others.
         for arrival in arrivals {
             match arrival {
@@ -129,19 +128,19 @@ pub fn run(args: &Args) -> Result<()> {
 
     let form = args.evgs.then(|| form::joined(&recordings, &args.walks)).transpose();
     if recordings.iter().any(|it| it.fault.is_none() || !it.findings.is_empty()) {
-        if let Ok(Some(form)) = &form {
-            printer.print_form(form)?;
-        }
         let form = form.as_ref().ok().and_then(Option::as_ref);
+        form.iter().try_for_each(|form| printer.print_form(form))?;
         write(&args.report, || Ok(report::page(&recordings, form, args.age).0.into_bytes()))?;
         write(&args.csv, || report::spreadsheet(&recordings))?;
     }
     let faults: Vec<_> = recordings.iter().filter_map(|it| it.fault.as_ref()).collect();
-    match (&faults[..], videos.len()) {
-        ([], _) => form.map(drop),
-        ([fault], 1) => bail!("{fault}"),
-        (_, videos) => bail!("{} of {videos} videos could not be analysed", faults.len()),
-    }
+    let fault = match (&faults[..], videos.len()) {
+        ([], _) => return form.map(drop),
+        ([fault], 1) => fault.to_string(),
+        (_, videos) => format!("{} of {videos} videos could not be analysed", faults.len()),
+    };
+    form.context(fault.clone())?;
+    bail!(fault)
 }
 
 fn write(path: &Option<PathBuf>, content: impl Fn() -> Result<Vec<u8>>) -> Result<()> {

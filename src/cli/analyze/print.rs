@@ -11,6 +11,7 @@ use super::Args;
 use crate::assessment::Finding;
 use crate::assessment::evgs::Form;
 use crate::cli::table;
+use crate::report::JoinedForm;
 
 pub struct Printer<'a> {
     args: &'a Args,
@@ -27,19 +28,28 @@ struct Line<'a> {
     video: &'a str,
 }
 
+#[derive(Serialize)]
+struct FormLine<'a> {
+    joins: &'a str,
+    #[serde(flatten)]
+    form: &'a Form,
+}
+
 impl<'a> Printer<'a> {
     pub fn new(args: &'a Args) -> Self {
         let progress = MultiProgress::new();
         Self { args, progress, video: String::new(), walks: 0, walks_before_video: 0 }
     }
 
-    pub fn start(&mut self, video: &Path) {
+    /// Gives the number of the last walk before this video's.
+    pub fn start(&mut self, video: &Path) -> usize {
         self.video = video.to_string_lossy().into();
         // Walks that are to be joined need numbers of their own.
         if !self.args.evgs {
             self.walks = 0;
         }
         self.walks_before_video = self.walks;
+        self.walks
     }
 
     pub fn print(&mut self, finding: &Finding) -> Result<()> {
@@ -60,11 +70,10 @@ impl<'a> Printer<'a> {
         ))
     }
 
-    pub fn print_form(&self, form: &Form) -> Result<()> {
+    pub fn print_form(&self, JoinedForm { form, walks_named }: &JoinedForm) -> Result<()> {
         match self.args.json {
-            true if form.is_empty() => Ok(()),
-            true => self.write(&serde_json::to_string(form)?),
-            false => self.write(&table::evgs(form)),
+            true => self.write(&serde_json::to_string(&FormLine { joins: walks_named, form })?),
+            false => self.write(&table::evgs(form, walks_named)),
         }
     }
 

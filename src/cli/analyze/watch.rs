@@ -1,10 +1,11 @@
 //! Puts videos through the pipeline, one on each core.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::Args;
@@ -38,15 +39,20 @@ pub fn all(
     let queue = Mutex::new(videos.iter().zip(senders));
     let next = || queue.lock().expect("taking a video cannot panic").next();
     std::thread::scope(|scope| {
-        for mut pipeline in pipelines {
-            let stills = Stills::default();
-            if args.stills.is_some() {
-                pipeline = pipeline.with_reader(stills.reader());
-            }
+        for first in pipelines {
+            let (mut sound, settings) = (Some(first), &settings);
             scope.spawn(move || {
                 while let Some((video, sender)) = next() {
-                    let watched = one(video, args, &mut pipeline, &stills, progress, &sender);
-                    watched.unwrap_or_else(|fault| _ = sender.send(Err(fault)));
+                    // A pipeline that has panicked is not used again.
+                    let watched = catch_unwind(AssertUnwindSafe(|| {
+                        let (mut pipeline, stills) =
+                            sound.take().map_or_else(|| pipeline(args, settings.clone()), Ok)?;
+                        let watched = one(video, args, &mut pipeline, &stills, progress, &sender);
+                        sound = Some((pipeline, stills));
+                        watched
+                    }));
+                    let failed = |_| Err(anyhow!("gaitd failed on {}", video.display()));
+                    watched.unwrap_or_else(failed).unwrap_or_else(|it| _ = sender.send(Err(it)));
                 }
             });
         }
@@ -68,12 +74,18 @@ fn workers(args: &Args) -> usize {
     }
 }
 
-fn pipeline(args: &Args, settings: Settings) -> Result<Pipeline> {
+fn pipeline(args: &Args, settings: Settings) -> Result<(Pipeline, Stills)> {
     let options = args.models.options();
-    Ok(Pipeline::new(PoseNetwork::load(&options)?, settings)?
+    let wants_evgs = args.evgs || args.stills.is_some();
+    let pipeline = Pipeline::new(PoseNetwork::load(&options)?, settings)?
         .with_patterns(PatternNetwork::load(&options)?, args.attention)
-        .with_evgs(args.evgs.then(|| evgs::FILE.load(&options)).transpose()?)
-        .with_signatures(args.signature.then(|| signature::FILE.load(&options)).transpose()?))
+        .with_evgs(wants_evgs.then(|| evgs::FILE.load(&options)).transpose()?)
+        .with_signatures(args.signature.then(|| signature::FILE.load(&options)).transpose()?);
+    let stills = Stills::default();
+    Ok((
+        if args.stills.is_some() { pipeline.with_reader(stills.reader()) } else { pipeline },
+        stills,
+    ))
 }
 
 fn one(

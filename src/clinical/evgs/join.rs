@@ -1,21 +1,21 @@
 //! One form from several walks of one person.
 
-use strum::IntoEnumIterator;
-
 use super::HEEL_NEVER_DOWN_PCT;
-use crate::assessment::evgs::{Form, Item, Rating, Reading, Source};
-use crate::assessment::{Assessment, Side, WalkId, rounded};
+use crate::assessment::evgs::{Form, Rating, Reading, Source};
+use crate::assessment::{Assessment, WalkId, rounded};
 
 /// Each item comes from the best evidence there is: the leg on the camera's side, else the far
 /// leg, else the network.
 pub fn join<'a>(walks: impl IntoIterator<Item = &'a Assessment> + Clone) -> Form {
     let mut form = Form::default();
-    for (side, item) in
-        Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |it| (side, it)))
-    {
-        let ratings: Vec<(WalkId, &Rating)> = (walks.clone().into_iter())
+    for (side, item) in Form::places() {
+        let mut ratings: Vec<(WalkId, &Rating)> = (walks.clone().into_iter())
             .filter_map(|walk| Some((walk.id, walk.evgs.get(side, item)?)))
             .collect();
+        let is_far = |rating: &Rating| rating.reading().map(|reading| reading.far_leg);
+        if ratings.iter().any(|(_, rating)| is_far(rating) == Some(false)) {
+            ratings.retain(|(_, rating)| is_far(rating) != Some(true));
+        }
         let readings = ratings.iter().filter_map(|(id, rating)| Some((*id, rating.reading()?)));
         if let Some(reading) = pooled(readings.collect()) {
             form.insert(side, item, Rating::measured(item, reading));
@@ -37,8 +37,6 @@ pub fn join<'a>(walks: impl IntoIterator<Item = &'a Assessment> + Clone) -> Form
 
 /// The mean over all strides, with the moment and the figure of the walk nearest to it.
 fn pooled(mut readings: Vec<(WalkId, &Reading)>) -> Option<Reading> {
-    let far_leg = readings.iter().all(|(_, reading)| reading.far_leg);
-    readings.retain(|(_, reading)| reading.far_leg == far_leg);
     readings.sort_by(|a, b| a.1.value.total_cmp(&b.1.value));
     // "Never down" is no time, and cannot be averaged with times: the middle walk says which it is.
     let never = |reading: &Reading| reading.value == HEEL_NEVER_DOWN_PCT;
@@ -62,6 +60,8 @@ fn pooled(mut readings: Vec<(WalkId, &Reading)>) -> Option<Reading> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::assessment::Side;
+    use crate::assessment::evgs::Item;
     use crate::wire::samples;
 
     const KNEE: Item = Item::KneeFlexionSwing;

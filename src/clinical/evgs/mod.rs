@@ -94,12 +94,17 @@ impl Rule {
         }
     }
 
-    pub fn describe_typical(&self) -> String {
-        let from = self.describe((*self.typical.start()).into());
-        match *self.typical.end() {
-            OPEN => format!("{from} or more"),
-            to => format!("{from} to {}", self.describe(to.into())),
-        }
+    pub fn describe_bands(&self) -> String {
+        let describe = |band: &RangeInclusive<i16>| {
+            let [from, to] = [*band.start(), *band.end()].map(|it| self.describe(it.into()));
+            match (*band.start() == -OPEN, *band.end() == OPEN) {
+                (true, true) => "never down".into(),
+                (true, false) => format!("over {to}"),
+                (false, true) => format!("under {from}"),
+                (false, false) => format!("outside {from} to {to}"),
+            }
+        };
+        format!("1 if {}; 2 if {}.", describe(&self.typical), describe(&self.moderate))
     }
 
     /// How far the value is from the nearest that scores otherwise.

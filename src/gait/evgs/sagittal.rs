@@ -71,7 +71,12 @@ fn heel_lift(sole: &Overlay) -> Option<Sample> {
             Some((share, sample)) => Sample { value: 200.0 * (share - 0.5), ..sample },
         })
     });
-    // The heel rises slowly, so it is called early or late only when it is so by any of the three.
-    let (earliest, latest) = (surely?.value.min(0.0), perhaps?.value.max(100.0));
-    likely.map(|likely| Sample { value: likely.value.clamp(earliest, latest), ..likely })
+    let (perhaps, likely, surely) = (perhaps?, likely?, surely?);
+    // A heel that hovers is neither seen to come down nor seen to stay up.
+    if likely.value == HEEL_NEVER_DOWN_PCT && surely.value >= 0.0 {
+        return None;
+    }
+    // The heel rises slowly, so it is called early or late only when all three slopes agree.
+    let (earliest, latest) = (surely.value.min(0.0), perhaps.value.max(100.0));
+    Some(Sample { value: likely.value.clamp(earliest, latest), ..likely })
 }

@@ -37,7 +37,7 @@ pub fn editor(
     html! {
         div.sheet { @for item in Item::iter() {
             div.item {
-                h3 { (item as u8) ". " (item.rule().label) small { (capitalised(item.rule().quantity)) ". Typical: " (item.rule().describe_typical()) "." } }
+                h3 { (item as u8) ". " (item.rule().label) small { (capitalised(item.rule().quantity)) ". " (item.rule().describe_bands()) } }
                 @for side in Side::BOTH {
                     div.leg {
                         @if let Some(still) = still(side, item) {
