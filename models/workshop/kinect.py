@@ -15,9 +15,11 @@ JOINTS = ["head", *(f"{side}_{joint}" for side in ("left", "right") for joint in
 FIXED = [3, 4, 5, 6, 12, 13, 14, 15, 8, 9, 10, 16, 17, 18, 19]
 FOLLOWED = [0, 3, 5, 7, 13, 15, 17, 19, 2, 4, 6, 12, 14, 16, 18]
 OTHER_SIDE = [0, *range(8, 15), *range(1, 8)]
-HIPS, KNEES, ANKLES = ([at, at + len(PAIRS)] for at in (4, 5, 6))
+SHOULDERS, HIPS, KNEES, ANKLES = ([at, at + len(PAIRS)] for at in (1, 4, 5, 6))
 # Knees that bend less far forward than this over a second belong to someone who is turning.
 LEAST_BEND_M = 0.02
+# The sensor has lost a leg whose thigh is shorter than this.
+SHORTEST_THIGH_M = 0.25
 USUAL_SPEED_M_S = 1.2
 
 
@@ -62,6 +64,10 @@ def _straightened(frames: NDArray[np.float64]) -> NDArray[np.float64]:
     Mirroring keeps the side that the sensor saw well on one side.
     """
     frames = frames[..., [0, 2, 1]] * [1, -1, 1]
+    thighs_m = np.linalg.norm(frames[:, KNEES] - frames[:, HIPS], axis=-1)
+    trunks = frames[:, SHOULDERS] - frames[:, HIPS]
+    is_upright = trunks[..., 2] > np.linalg.norm(trunks[..., :2], axis=-1)
+    frames = frames[(is_upright & (thighs_m > SHORTEST_THIGH_M)).all(1)]
     frames -= frames[:, HIPS].mean(1, keepdims=True)
     bends_m = (frames[:, KNEES, 0] - frames[:, ANKLES, 0] / 2).mean(1)
     padded = np.pad(bends_m, FRAMES_PER_S // 2, "reflect")

@@ -14,7 +14,7 @@ pub struct SignatureModel {
     /// The start of its file's SHA-256.
     pub tag: [u8; TAG_BYTES],
     /// The least similarity that is a match. Each model has its own, and the hub has no model.
-    pub match_from_pct: u8,
+    pub match_from_thousandths: u16,
 }
 
 #[derive(Clone, PartialEq)]
@@ -46,7 +46,7 @@ impl GaitSignature {
     }
 
     pub fn matches(&self, other: &Self) -> bool {
-        self.similarity(other).is_some_and(|it| 100.0 * it >= self.model.match_from_pct.into())
+        self.similarity(other).is_some_and(|it| 1000.0 * it >= self.model.match_from_thousandths.into())
     }
 
     fn direction(&self) -> [f32; SIGNATURE_VALUES] {
@@ -57,16 +57,17 @@ impl GaitSignature {
 
     /// The model's tag, its threshold, and the values.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let SignatureModel { tag, match_from_pct } = self.model;
-        [&tag[..], &[match_from_pct], bytemuck::cast_slice(&self.values)].concat()
+        let threshold = self.model.match_from_thousandths.to_be_bytes();
+        [&self.model.tag[..], &threshold, bytemuck::cast_slice(&self.values)].concat()
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (&tag, rest) = bytes.split_first_chunk()?;
-        let (&match_from_pct, values) = rest.split_first()?;
+        let (&threshold, values) = rest.split_first_chunk()?;
+let match_from_thousandths = u16::from_be_bytes(threshold);
         let values: [i8; SIGNATURE_VALUES] = bytemuck::cast_slice(values).try_into().ok()?;
-        let is_sound = (1..=100).contains(&match_from_pct) && values.iter().any(|&it| it != 0);
-        is_sound.then_some(Self { model: SignatureModel { tag, match_from_pct }, values })
+        let is_sound = (1..=1000).contains(&match_from_thousandths) && values.iter().any(|&it| it != 0);
+        is_sound.then_some(Self { model: SignatureModel { tag, match_from_thousandths }, values })
     }
 }
 

@@ -118,7 +118,7 @@ pub fn record(seed: u64) -> Record {
 /// Those of different seeds are unlike each other.
 pub fn signature(seed: u64) -> GaitSignature {
     let mut random = StdRng::seed_from_u64(seed);
-    let model = SignatureModel { tag: [1; 8], match_from_pct: 70 };
+    let model = SignatureModel { tag: [1; 8], match_from_thousandths: 700 };
     GaitSignature::new(model, [(); SIGNATURE_VALUES].map(|()| random.random_range(-1.0..1.0)))
         .expect("it has a direction")
 }

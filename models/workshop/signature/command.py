@@ -31,15 +31,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     only("--first", type=int, metavar="N", help="only train on N people, and test on the others")
     add("--without", nargs="+", choices=PARTS, default=[], help="parts of the network to leave out")
     add("--ablation", action="store_true", help="also train without each of the paper's parts")
-    add("--epochs", type=int, default=6, help="default: 6")
-    add("--noise", type=float, default=0.3, metavar="SD", help="on features; default: 0.3")
-    add("--shrinkage", type=float, default=0.3, help="of the scatter within people; default: 0.3")
+    add("--epochs", type=int, default=4, help="default: 4")
+    add("--noise", type=float, default=0.4, metavar="SD", help="on features; default: 0.4")
+    add("--shrinkage", type=float, default=0.15, help="of the scatter in people; default: 0.15")
+    add(
+        "--freedom",
+        type=float,
+        default=0.6,
+        help="how far training may move the common vectors; default: 0.6, try 5 with real people",
+    )
     add("--seed", type=int, default=0)
 
 
 def run(args: argparse.Namespace) -> None:
     data = Dataset.load(args.data, NETWORK)
-    settings = Settings(args.epochs, args.noise, args.shrinkage, args.seed, tuple(args.without))
+    without = tuple(args.without)
+    settings = Settings(args.epochs, args.noise, args.shrinkage, args.freedom, args.seed, without)
     data, tests = _split(data, args)
     tests |= {str(it): Dataset.load([it], NETWORK, data) for it in args.test}
     held = {str(it): Dataset.load([it], NETWORK, data) for it in args.calibration or []}
@@ -68,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
     if makes_model:
         scores = {it: protocols.enrolled_scores(tests[it].walks, signed[it]) for it in tests}
         match_from = max(protocols.threshold(scores[name][1]) for name in held)
-        sections += [f"## Matches from {match_from:.2f}", _matches(scores, match_from)]
+        sections += [f"## Matches from {match_from:.3f}", _matches(scores, match_from)]
         export(int8, data, STRIDES, {"match_from": match_from}, args.out / "signature.onnx")
         known = next(iter(held.values())).where(lambda walk: walk.clips > 0)
         write_reference(model, int8, Dataset(known.header, known.walks[:1]), args.out / "reference")

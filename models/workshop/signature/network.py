@@ -7,7 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-LENGTH = 128
+LENGTH = 127
+# A signature ends with this constant. Without it, two people who are unusual in the same way would
+# have a high cosine however far apart they are; with it, the cosine falls with their distance.
+ANCHOR = 16.0
 WIDTH = 64
 HEADS = 4
 LAYERS = 3
@@ -38,18 +41,18 @@ class Scaler(nn.Module):
 
 
 def statistics(pictures: Tensor, pose: Tensor | None) -> Tensor:
-    """Of a whole clip: each pose feature's mean, spread and change with the step.
-
-    Without a pose it is the mean silhouette.
-    """
+    """Of a whole clip: its mean silhouette, and each pose feature's mean, spread and swing."""
+    # In tenths, so that `Scaler` does not magnify a pixel that is seldom covered.
+    silhouette = pictures[:, :, 0].mean(1, keepdim=True) / 2550
+    silhouette = functional.avg_pool2d(silhouette, max(pictures.shape[-2] // 24, 1)).flatten(1)
     if pose is None:
-        return functional.adaptive_avg_pool2d(pictures[:, :, 0].mean(1) / 255, (24, 16)).flatten(1)
+        return silhouette
     usual = pose.mean(1, keepdim=True)
     change = pose - usual
     spread = ((change * change).mean(1, keepdim=True) + 1e-6).sqrt()
     # The first feature is how far the feet are apart.
     with_step = (change * change[..., :1] / spread[..., :1]).mean(1, keepdim=True)
-    return torch.cat([usual, spread, with_step], -1).flatten(1)
+    return torch.cat([silhouette, torch.cat([usual, spread, with_step], -1).flatten(1)], -1)
 
 
 class Cnn(nn.Sequential):
@@ -114,11 +117,19 @@ class GaitStar(nn.Module):
     """A clip's common vector, and what attention over its frames adds to that."""
 
     def __init__(
-        self, pictures: Tensor, pose: Tensor | None, noise: float, without: Collection[str]
+        self,
+        pictures: Tensor,
+        pose: Tensor | None,
+        noise: float,
+        freedom: float,
+        without: Collection[str],
     ) -> None:
-        """The inputs are a sample of training clips, which sets each feature's scale."""
+        """The inputs are a sample of training clips, which sets each feature's scale.
+
+        The common vector's values have a spread of 1, and training moves none by over `freedom`.
+        """
         super().__init__()
-        self.without = sorted(without)
+        self.freedom, self.without = freedom, sorted(without)
         pose = None if "pose" in without else pose
         self.channels = 1 if "flow" in without else pictures.shape[2]
         self.cnn = Cnn(self.channels, list(pictures.shape[-2:]))
@@ -144,22 +155,30 @@ class GaitStar(nn.Module):
                 nn.init.zeros_(weights)
 
     def extra_repr(self) -> str:
-        return f"without={self.without}"
+        return f"freedom={self.freedom}, without={self.without}"
 
     def scaled_statistics(self, pictures: Tensor, pose: Tensor | None = None) -> Tensor:
         scaled: Tensor = self.scaler(statistics(pictures, pose if self.of_pose else None))
         return scaled
 
     def forward(self, pictures: Tensor, pose: Tensor | None = None) -> tuple[Tensor]:
+        return (functional.pad(self._described(pictures, pose), (0, 1), value=ANCHOR),)
+
+    def _described(self, pictures: Tensor, pose: Tensor | None) -> Tensor:
         planes = pictures[:, :, : self.channels].flatten(0, 1)
         frames = self.cnn(planes / 128 - 1).unflatten(0, pictures.shape[:2])
         if self.of_pose:
             frames = frames + self.of_pose(pose)
-        common = 0
-        if "transformation" not in self.without:
-            scaled = self.scaled_statistics(pictures, pose)
-            of_set = self.of_set(scaled)
-            common = self.common(scaled) + self.correction(of_set)
-            frames = self.layers(torch.cat([self.token(of_set).unsqueeze(1), frames], 1))
-        pooled = frames.mean(1) if "reweighting" in self.without else self.reweighting(frames)
-        return (common + self.head(pooled),)
+        if "transformation" in self.without:
+            return self._pooled(frames)
+        scaled = self.scaled_statistics(pictures, pose)
+        of_set = self.of_set(scaled)
+        tokens = self.layers(torch.cat([self.token(of_set).unsqueeze(1), frames], 1))
+        learnt = self.correction(of_set) + self._pooled(tokens)
+        result: Tensor = self.common(scaled) + self.freedom * (learnt / self.freedom).tanh()
+        return result
+
+    def _pooled(self, tokens: Tensor) -> Tensor:
+        pooled = tokens.mean(1) if "reweighting" in self.without else self.reweighting(tokens)
+        result: Tensor = self.head(pooled)
+        return result

@@ -121,7 +121,7 @@ def enrolled_scores(walks: Sequence[Walk], signatures: Tensor) -> tuple[Tensor, 
 def threshold(strangers: Tensor) -> float:
     """A stranger meets every patient of a full ward, so each meeting gets its share of the risk."""
     allowed = int(len(strangers) * FALSE_MATCHES / WARD_PATIENTS)
-    return float(np.floor(100 * strangers.topk(allowed + 1).values[-1].item()) + 1) / 100
+    return float(np.floor(1000 * strangers.topk(allowed + 1).values[-1].item()) + 1) / 1000
 
 
 def matches(own: Tensor, strangers: Tensor, match_from: float) -> Figures:

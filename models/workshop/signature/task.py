@@ -16,7 +16,7 @@ from workshop.training import DEVICE, Recipe, fit, predict
 
 SAMPLE_CLIPS = 1024
 PAIRS_A_BATCH = 96
-TEMPERATURE = 0.1
+TEMPERATURE = 0.03
 # How much the differences among one walk's clips count as a person's own variation.
 WITHIN_WALK = 0.3
 
@@ -26,6 +26,7 @@ class Settings:
     epochs: int
     noise: float
     shrinkage: float
+    freedom: float
     seed: int
     without: tuple[str, ...] = ()
 
@@ -44,7 +45,8 @@ def train(data: Dataset, settings: Settings, folder: Path) -> GaitStar:
     torch.manual_seed(settings.seed)
     clips = data.clips()
     sample = stack(clips[:: 1 + len(clips) // SAMPLE_CLIPS], DEVICE)
-    model = GaitStar(sample["pictures"], sample.get("pose"), settings.noise, settings.without)
+    pictures, pose = sample["pictures"], sample.get("pose")
+    model = GaitStar(pictures, pose, settings.noise, settings.freedom, settings.without)
     model.to(DEVICE).eval()
     seen = [
         [model.scaled_statistics(**_whole(walk)).double() for walk in walks]

@@ -41,6 +41,7 @@ impl Store {
     /// Clears the files of what has been erased. Call it outside any transaction. While a backup is
     /// reading, the log is left to a later call.
     pub fn scrub(&self) -> Result<()> {
+        self.scrub_signatures()?;
         self.scrub_rebuilding(LARGEST_REBUILT_BYTES)
     }
 

@@ -49,13 +49,13 @@ impl SignatureNetwork {
             format == Format::new(Streams::Camera, format.height_px),
             "it was trained on other inputs than a unit's; make the dataset from videos and retrain"
         );
-        ensure!((0.01..=1.0).contains(&match_from), "its threshold {match_from} cannot be used");
+        ensure!((0.001..=1.0).contains(&match_from), "its threshold {match_from} cannot be used");
         let inputs: Vec<_> = format.inputs().into_iter().map(|input| input.shape).collect();
         let batch = network.batch_for(&inputs, &[vec![SIGNATURE_VALUES]])?;
         network.run(&[Vec::new(), Vec::new()]).context("it does not run")?;
         let sha256 = store::sha256(onnx);
         let tag = *hex::decode(&sha256)?.first_chunk().expect("a hash is longer than a tag");
-        let model = SignatureModel { tag, match_from_pct: (100.0 * match_from).round() as u8 };
+        let model = SignatureModel { tag, match_from_thousandths: (1000.0 * match_from).round() as u16 };
         Ok(Self { network, format, model, batch, sha256 })
     }
 

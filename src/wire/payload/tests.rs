@@ -45,7 +45,7 @@ proptest! {
     }
 
     #[test]
-    fn a_signature_comes_out_as_it_went_in_and_out_of_a_cut_payload_too(seed: u64, cut in 1..137usize) {
+    fn a_signature_comes_out_as_it_went_in_and_out_of_a_cut_payload_too(seed: u64, cut in 1..138usize) {
         let plain = record(seed).encode();
         let signed = with_signature(&plain, &signature(seed)).unwrap();
         prop_assert_eq!(without_signature(&signed), ((&plain).into(), Some(signature(seed))));

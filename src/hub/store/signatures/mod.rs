@@ -8,7 +8,7 @@ use std::fs::OpenOptions;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::Row;
 use rusqlite_migration::M;
@@ -36,7 +36,12 @@ const MIGRATIONS: &[M] = &[M::up(
          enrolled_on TEXT
      ) STRICT;
      CREATE INDEX signatures_by_age ON signatures (at) WHERE enrols IS NULL;
-     CREATE INDEX signatures_enrolled ON signatures (site, enrols) WHERE enrols IS NOT NULL;",
+     CREATE INDEX signatures_enrolled ON signatures (site, enrols) WHERE enrols IS NOT NULL;
+     -- How many have been deleted since the file was last cleared of their copies.
+     CREATE TABLE unscrubbed AS SELECT 0 AS count;
+     CREATE TRIGGER count_deletions AFTER DELETE ON signatures BEGIN
+         UPDATE unscrubbed SET count = count + 1;
+     END;",
 )];
 /// What follows `FROM` for the signatures of the enrolments that still hold.
 const ENROLLED: &str = "signatures INDEXED BY signatures_enrolled
@@ -230,6 +235,18 @@ impl Store {
             self.write(sql, (patient, REASON))?;
             self.write("DELETE FROM consents WHERE patient = ?", [patient]).map(drop)
         })
+    }
+
+    /// Writes the file anew, which takes milliseconds: it holds only a day of walks.
+    pub(super) fn scrub_signatures(&self) -> Result<()> {
+        let deleted = if self.has_signatures { self.number("SELECT count FROM unscrubbed")? } else { 0 };
+        if deleted != 0 {
+            self.connection.execute_batch("VACUUM gait")?;
+            let is_busy = self.number("PRAGMA gait.wal_checkpoint(TRUNCATE)")? != 0;
+            ensure!(!is_busy, "another program is reading {FILE}, so its log cannot be emptied");
+            self.write("UPDATE unscrubbed SET count = max(count - ?, 0)", [deleted])?;
+        }
+        Ok(())
     }
 
     /// Deletes the signatures that are too old, that enrol nobody any more, or whose walk is erased.
