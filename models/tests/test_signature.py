@@ -95,7 +95,7 @@ def test_the_threshold_keeps_a_full_ward_under_one_false_match_in_a_hundred():
     torch.manual_seed(0)
     calibration, later = 0.15 * torch.randn(2, 300_000)
     match_from = protocols.threshold(calibration)
-    assert 0.005 < (later.view(-1, 30) >= match_from).any(1).float().mean() < 0.011
+    assert 0.002 < (later.view(-1, 30) >= match_from).any(1).float().mean() < 0.01
 
 
 def test_common_vectors_ignore_what_varies_within_a_person():

@@ -46,7 +46,8 @@ impl GaitSignature {
     }
 
     pub fn matches(&self, other: &Self) -> bool {
-        self.similarity(other).is_some_and(|it| 1000.0 * it >= self.model.match_from_thousandths.into())
+        self.similarity(other)
+            .is_some_and(|it| 1000.0 * it >= self.model.match_from_thousandths.into())
     }
 
     fn direction(&self) -> [f32; SIGNATURE_VALUES] {
@@ -64,9 +65,10 @@ impl GaitSignature {
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let (&tag, rest) = bytes.split_first_chunk()?;
         let (&threshold, values) = rest.split_first_chunk()?;
-let match_from_thousandths = u16::from_be_bytes(threshold);
+        let match_from_thousandths = u16::from_be_bytes(threshold);
         let values: [i8; SIGNATURE_VALUES] = bytemuck::cast_slice(values).try_into().ok()?;
-        let is_sound = (1..=1000).contains(&match_from_thousandths) && values.iter().any(|&it| it != 0);
+        let is_sound =
+            (1..=1000).contains(&match_from_thousandths) && values.iter().any(|&it| it != 0);
         is_sound.then_some(Self { model: SignatureModel { tag, match_from_thousandths }, values })
     }
 }

@@ -23,7 +23,7 @@ fn a_clinician_enrols_with_consent_and_withdrawing_erases() {
         let mut record = samples::record(count);
         record.stamp.at = Timestamp::now();
         let payload = with_signature(&record.encode(), &signature).unwrap();
-        spy.publish("gait/v1/ward-3/corridor/assessment", payload);
+        spy.publish("assessment", payload);
         hub.wait_for_records(count as usize);
         store.records_after(0, 9).unwrap().pop().unwrap().seq
     };

@@ -31,14 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     only("--first", type=int, metavar="N", help="only train on N people, and test on the others")
     add("--without", nargs="+", choices=PARTS, default=[], help="parts of the network to leave out")
     add("--ablation", action="store_true", help="also train without each of the paper's parts")
-    add("--epochs", type=int, default=4, help="default: 4")
+    add("--epochs", type=int, default=3, help="default: 3")
     add("--noise", type=float, default=0.4, metavar="SD", help="on features; default: 0.4")
     add("--shrinkage", type=float, default=0.15, help="of the scatter in people; default: 0.15")
     add(
         "--freedom",
         type=float,
-        default=0.6,
-        help="how far training may move the common vectors; default: 0.6, try 5 with real people",
+        default=0.25,
+        help="how far training moves the common vectors; default: 0.25; try 5 with many real people",
     )
     add("--seed", type=int, default=0)
 

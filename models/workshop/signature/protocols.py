@@ -19,7 +19,8 @@ Protocol = Callable[[Sequence[Walk], Tensor], Figures]
 # As on the hub: a patient is the mean of this many walks, and a ward enrols at most that many.
 ENROLLED_WALKS = 3
 WARD_PATIENTS = 30
-FALSE_MATCHES = 0.01
+# Half of the 1% that is promised, since few pairs of strangers decide the threshold.
+FALSE_MATCHES = 0.005
 ENROLMENTS_TRIED = 8
 
 
@@ -112,7 +113,9 @@ def enrolled_scores(walks: Sequence[Walk], signatures: Tensor) -> tuple[Tensor, 
     for is_theirs in people * ENROLMENTS_TRIED:
         theirs = is_theirs.nonzero()[:, 0]
         theirs = theirs[torch.randperm(len(theirs), generator=random)]
-        scores = signatures @ functional.normalize(signatures[theirs[:ENROLLED_WALKS]].sum(0), dim=0)
+        scores = signatures @ functional.normalize(
+            signatures[theirs[:ENROLLED_WALKS]].sum(0), dim=0
+        )
         own.append(scores[theirs[ENROLLED_WALKS:]])
         strangers.append(scores[is_signed & ~is_theirs & same_view[theirs[0]]])
     return torch.cat(own), torch.cat(strangers)
@@ -136,6 +139,8 @@ def matches(own: Tensor, strangers: Tensor, match_from: float) -> Figures:
 def energy_images(walks: Sequence[Walk]) -> Tensor:
     """Gait energy images as signatures: each walk's mean silhouette, less the mean of all."""
     silhouettes = (walk.inputs["pictures"][:, :, 0] for walk in walks)
-    images = torch.tensor(np.stack([it.sum((0, 1)).ravel() / max(len(it), 1) for it in silhouettes]))
+    images = torch.tensor(
+        np.stack([it.sum((0, 1)).ravel() / max(len(it), 1) for it in silhouettes])
+    )
     is_seen = images.any(1, keepdim=True)
     return functional.normalize((images - images.sum(0) / is_seen.sum()).float() * is_seen)

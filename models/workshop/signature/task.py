@@ -18,7 +18,7 @@ SAMPLE_CLIPS = 1024
 PAIRS_A_BATCH = 96
 TEMPERATURE = 0.03
 # How much the differences among one walk's clips count as a person's own variation.
-WITHIN_WALK = 0.3
+WITHIN_WALK = 0.2
 
 
 @dataclass(frozen=True)

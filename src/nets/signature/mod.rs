@@ -55,7 +55,8 @@ impl SignatureNetwork {
         network.run(&[Vec::new(), Vec::new()]).context("it does not run")?;
         let sha256 = store::sha256(onnx);
         let tag = *hex::decode(&sha256)?.first_chunk().expect("a hash is longer than a tag");
-        let model = SignatureModel { tag, match_from_thousandths: (1000.0 * match_from).round() as u16 };
+        let model =
+            SignatureModel { tag, match_from_thousandths: (1000.0 * match_from).round() as u16 };
         Ok(Self { network, format, model, batch, sha256 })
     }
 

@@ -239,7 +239,8 @@ impl Store {
 
     /// Writes the file anew, which takes milliseconds: it holds only a day of walks.
     pub(super) fn scrub_signatures(&self) -> Result<()> {
-        let deleted = if self.has_signatures { self.number("SELECT count FROM unscrubbed")? } else { 0 };
+        let deleted =
+            if self.has_signatures { self.number("SELECT count FROM unscrubbed")? } else { 0 };
         if deleted != 0 {
             self.connection.execute_batch("VACUUM gait")?;
             let is_busy = self.number("PRAGMA gait.wal_checkpoint(TRUNCATE)")? != 0;
