@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--freedom",
         type=float,
         default=0.25,
-        help="how far training moves the common vectors; default: 0.25; try 5 with many real people",
+        help="how far training moves the common vectors; default: 0.25; try 5 with real people",
     )
     add("--seed", type=int, default=0)
 

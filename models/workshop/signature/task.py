@@ -94,7 +94,7 @@ def _whole(walk: Walk) -> Inputs:
 
 @dataclass
 class _Loss:
-    """Cross-entropy over the people in the batch: each clip must find its own person's other walk."""
+    """Cross-entropy over the people in the batch: each clip must find its partner walk."""
 
     model: GaitStar
     walks_of: dict[str, list[Walk]]
