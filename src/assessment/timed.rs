@@ -35,6 +35,11 @@ pub enum TestKind {
 }
 
 impl TestKind {
+    /// Whether pushing off with the arms makes it another test. The Timed Up and Go allows that.
+    pub fn forbids_arms(self) -> bool {
+        self == Self::Sts5
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Tug => "Timed Up and Go",

@@ -46,9 +46,9 @@ impl Post {
         Self { link, waiting }
     }
 
-    /// As JSON. It is lost if the broker is away.
-    pub fn publish(&self, topic: Topic, unit: &UnitName, message: &impl Serialize) {
-        self.link.publish(topic.of(unit), wire::to_json(message));
+    /// As JSON. Returns whether it was queued, which it is not while the broker is away.
+    pub fn publish(&self, topic: Topic, unit: &UnitName, message: &impl Serialize) -> bool {
+        self.link.try_publish(topic.of(unit), wire::to_json(message))
     }
 
     /// Removes the message that the broker has retained.

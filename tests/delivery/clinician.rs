@@ -8,7 +8,8 @@ use gaitd::calibration::Bed;
 use gaitd::clock::{Clock, System};
 use gaitd::gait::{self, Camera, Setting};
 use gaitd::hub::access::Role;
-use gaitd::hub::store::{Details, FormOf, Signature, State, Stay, Store};
+use gaitd::hub::care::{Conditions, Scores};
+use gaitd::hub::store::{Attempt, Details, FormOf, Signature, State, Stay, Store};
 use gaitd::sim::{Body, Gait, Person, Scene, Viewpoint};
 use gaitd::wire::{Record, Stamp, Subject};
 use jiff::tz::TimeZone;
@@ -287,7 +288,11 @@ fn times_tests_and_compares_visits(clinic: &Clinic) {
     let go_at = System.wall() + SignedDuration::from_secs(30);
     assert_eq!(press_go("", None)["command"], "measure");
     clinic.send(walk_from_bed(1.35), go_at);
-    clinic.press("Discard", "Excluded");
+    clinic.press("Discard", "Discarded: Walk");
+    assert!(
+        clinic.hub.store().results(1).unwrap().len() == 1
+            && count(&clinic.hub.store(), 1, State::Suggested) == 0
+    );
     clinic.send(walk_from_bed(0.61), go_at);
     browser.wait_for_text("0.61");
     browser.screenshots("visit");
@@ -459,4 +464,48 @@ fn an_erased_patient_leaves_nothing_on_the_disk_and_a_stale_form_confirms_nothin
         let bytes = std::fs::read(hub.state.path().join(file)).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&bytes).to_lowercase().contains("quillfeather"), "{file}");
     }
+}
+
+#[test]
+fn a_walk_keeps_the_conditions_of_its_day_and_belongs_to_one_visit_and_its_form() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::create(dir.path()).unwrap();
+    let by = Signature { by: "physio".into(), at: on(1, 9) };
+    let batch = store.batch(System.wall()).unwrap();
+    for (at, at_uncertain) in [(on(5, 9), false), (on(1, 10), false), (on(1, 11), true)] {
+        let stamp = Stamp { at, at_uncertain, ..record(0).stamp };
+        let record = Record { subject: walk_from_bed(0.8), stamp, ..record(0) };
+        batch.assessment(&record.unit, &record.encode()).unwrap();
+    }
+    batch.commit().unwrap();
+    let [ann, bob] = ["Ann", "Bob"].map(|name| admit(&store, name, 1.6));
+    let [frame, stick] = ["frame", "stick"].map(|aid| Conditions::named([aid]));
+    store.set_conditions(ann, frame, on(9, 0)).unwrap();
+    store.set_conditions(ann, stick, on(3, 0)).unwrap();
+    [1, 3].into_iter().for_each(|seq| store.confirm(seq, ann, &by).unwrap());
+    let [dated] = store.walks(ann, State::Confirmed, 9).unwrap().try_into().unwrap();
+    assert_eq!((dated.at, dated.conditions), (on(5, 9), frame));
+
+    let visits = [(ann, 40), (bob, 1)].map(|(patient, seconds_before)| {
+        let visit = store.start_visit(patient, stick, &by).unwrap();
+        let go_at = on(1, 10) - SignedDuration::from_secs(seconds_before);
+        let until = go_at + SignedDuration::from_secs(90);
+        store
+            .add_attempt(visit, &Attempt { unit: UNIT.parse().unwrap(), go_at, until, test: None })
+            .unwrap();
+        store.visit(visit).unwrap().unwrap()
+    });
+    let offered = |id| store.arrivals(&store.attempts(id).unwrap()[0]).unwrap().len();
+    assert_eq!(visits.each_ref().map(|visit| offered(visit.id)), [0, 1]);
+
+    let (visit, scores) = (&visits[1], Scores::from(&walk(1, 12).evgs));
+    store.accept(2, visit, false, &by).unwrap();
+    store.sign_form(bob, FormOf::Visit(visit.id), &scores, &by).unwrap();
+    assert!(store.unassign(2).unwrap_err().to_string().contains("signed EVGS form"));
+    store.exclude(2, "tripped", &by).unwrap();
+    assert_eq!(store.signed_form(FormOf::Visit(visit.id)).unwrap().unwrap().found, scores);
+    store.delete_visit(visit.id).unwrap();
+    assert!(
+        store.assignment(2).unwrap().is_none() && store.signed_forms(bob, 9).unwrap().is_empty()
+    );
 }

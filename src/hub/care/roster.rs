@@ -73,6 +73,13 @@ pub struct Entry {
     pub bed: Option<(UnitName, String)>,
 }
 
+pub struct Line {
+    number: u64,
+    entry: Entry,
+    /// Given without a unit, as in most hospitals' lists. It can tell only that somebody has moved.
+    bare_bed: String,
+}
+
 impl Entry {
     /// `cell` is empty for a column that is not there.
     pub fn read<'a>(
@@ -180,9 +187,6 @@ fn height_m(text: &str, born: Option<Date>, today: Date) -> Result<f64> {
     }
 }
 
-/// An entry, and the line that it began on.
-pub type Line = (u64, Entry);
-
 fn on_line<T>(line: u64, outcome: Result<T>) -> Result<T> {
     outcome.map_err(|error| match error.downcast() {
         Ok(Refused(why)) => Refused(format!("Nothing was imported. Line {line}: {why}")).into(),
@@ -223,15 +227,16 @@ pub fn read(file: &[u8], order: DateOrder, today: Date) -> Result<Vec<Line>> {
                 "It has more cells than there are headings. Put quotes around a name with a comma."
             );
         }
-        // A bed means nothing to the hub without its unit, and many lists have only the bed.
-        let is_used = |column| column != Column::Bed || !cell(row, Column::Unit).is_empty();
+        let has_unit = !cell(row, Column::Unit).is_empty();
+        let bare_bed = if has_unit { String::new() } else { cell(row, Column::Bed) };
+        let is_used = |column| column != Column::Bed || has_unit;
         let cell =
             |column| places.get(&column).filter(|_| is_used(column)).and_then(|&at| row.get(at));
         let entry = Entry::read(|column| cell(column).unwrap_or_default(), order, today)?;
         if let Some(first) = lines_by_number.insert(entry.details.number.to_lowercase(), line) {
             refuse!("The hospital number {} is on line {first} too.", entry.details.number);
         }
-        Ok((line, entry))
+        Ok(Line { number: line, entry, bare_bed })
     };
     rows.iter().map(|(line, row)| on_line(*line, entry(*line, row))).collect()
 }
@@ -289,20 +294,21 @@ fn places(headings: &csv::StringRecord) -> Result<HashMap<Column, usize>> {
 pub fn admit(store: &Store, mut lines: Vec<Line>, now: Timestamp) -> Result<Vec<(i64, bool)>> {
     store.atomically(|| {
         let mut admitted = Vec::new();
-        for (line, entry) in &mut lines {
-            admitted.push(on_line(*line, save(store, entry, now))?);
+        for line in &mut lines {
+            admitted.push(on_line(line.number, save(store, line, now))?);
         }
         // Only now, so that patients can change beds with one another.
-        for ((line, entry), &(id, _)) in lines.into_iter().zip(&admitted) {
+        for (Line { number, entry, .. }, &(id, _)) in lines.into_iter().zip(&admitted) {
             if let Some((unit, bed)) = entry.bed {
-                on_line(line, store.assign_bed(id, &Stay { unit, bed, since: now }))?;
+                on_line(number, store.assign_bed(id, &Stay { unit, bed, since: now }))?;
             }
         }
         Ok(admitted)
     })
 }
 
-fn save(store: &Store, Entry { details, bed }: &mut Entry, now: Timestamp) -> Result<(i64, bool)> {
+fn save(store: &Store, line: &mut Line, now: Timestamp) -> Result<(i64, bool)> {
+    let Line { entry: Entry { details, bed }, bare_bed, .. } = line;
     let Some(known) = store.patient_numbered(&details.number)? else {
         if let Some(number) = store.number_but_for_zeros(&details.number)? {
             refuse!(
@@ -324,11 +330,18 @@ fn save(store: &Store, Entry { details, bed }: &mut Entry, now: Timestamp) -> Re
     details.born = details.born.or(had.born);
     details.height_m = details.height_m.or(had.height_m);
     if details.ward.is_empty() {
-        details.ward = had.ward;
+        details.ward.clone_from(&had.ward);
     }
     store.save_patient(Some(known.id), details)?;
     store.readmit_patient(known.id, now)?;
-    if known.stay.zip(bed.as_ref()).is_some_and(|(had, bed)| (had.unit, had.bed) != *bed) {
+    let differs = |had: &str, given: &str| {
+        !had.is_empty() && !given.is_empty() && !had.eq_ignore_ascii_case(given)
+    };
+    let has_moved = |stay: Stay| match bed {
+        Some(bed) => (stay.unit, stay.bed) != *bed,
+        None => differs(&had.ward, &details.ward) || differs(&stay.bed, bare_bed),
+    };
+    if known.stay.is_some_and(has_moved) {
         store.leave_bed(known.id, now)?;
     }
     Ok((known.id, false))
@@ -345,7 +358,10 @@ mod tests {
         00417,\"O'Neill, Zoë\",1950-04-03,168,Elm\nH2,Li Wu,1941-11-23,,\n";
 
     fn details(file: &str, order: DateOrder) -> Result<Vec<Details>> {
-        Ok(read(file.as_bytes(), order, TODAY)?.into_iter().map(|line| line.1.details).collect())
+        Ok(read(file.as_bytes(), order, TODAY)?
+            .into_iter()
+            .map(|line| line.entry.details)
+            .collect())
     }
 
     #[test]
@@ -413,6 +429,13 @@ mod tests {
             assert!(error.to_string().contains(expected), "{error}");
         }
         assert_eq!(store.current_patients()?.len(), 2);
+
+        store.take_status(&"elm/bay".parse().unwrap(), true, Timestamp::now())?;
+        for (place, keeps_the_bed) in [("elm,,4", true), ("Elm,,5", false), ("Oak,,4", false)] {
+            import("Number,Name,Ward,Unit,Bed\nH2,Li Wu,Elm,elm/bay,4")?;
+            import(&format!("Number,Name,Ward,Unit,Bed\nH2,Li Wu,{place}"))?;
+            assert_eq!(store.patient(2)?.unwrap().stay.is_some(), keeps_the_bed, "{place}");
+        }
         Ok(())
     }
 }

@@ -48,12 +48,10 @@ pub fn publish(store: &Store, hub: &Shared) -> Result<()> {
             let stay = store.patient(alert.patient)?.and_then(|patient| patient.stay);
             let unit = stay.map_or_else(visits_unit, |stay| stay.unit);
             let link = format!("{}/alerts/{}", hub.origin, alert.id);
-            hub.post.publish(
-                Topic::Alert,
-                &unit,
-                &json!({"kind": alert.kind.to_string(), "link": link}),
-            );
-            store.mark_published(alert.id)?;
+            let message = json!({"kind": alert.kind.to_string(), "link": link});
+            if hub.post.publish(Topic::Alert, &unit, &message) {
+                store.mark_published(alert.id)?;
+            }
         }
         Ok(())
     })

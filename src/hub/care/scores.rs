@@ -16,6 +16,10 @@ impl Scores {
         self.0[side as usize].get(&item).copied()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(BTreeMap::is_empty)
+    }
+
     pub fn total(&self, side: Side) -> Total {
         self.total_shared_with(side, &[])
     }

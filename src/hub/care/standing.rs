@@ -161,6 +161,10 @@ impl Standing<'_> {
                     Call::Raise(describe(change, measure) + &how.unwrap_or_default())
                 }
                 Some((Change { level: Level::Doubtful, .. }, ..)) => Call::Leave,
+                // A new aid must not end an alert just because it has no baseline yet.
+                None if walks.windows(2).any(|it| it[0].conditions != it[1].conditions) => {
+                    Call::Leave
+                }
                 _ => Call::End,
             }
         })
@@ -273,6 +277,13 @@ mod tests {
         assert_eq!(raised(on_day_13(&all, &[])), [AlertKind::Slower]);
         assert_eq!(raised(Standing { baseline_from: noon(10), ..on_day_13(&all, &[]) }), []);
         assert_eq!(raised(on_day_13(&[usual, walks(10..13, 0.7, "frame")].concat(), &[])), []);
+    }
+
+    #[test]
+    fn being_given_a_frame_does_not_end_an_alert() {
+        let all =
+            [walks(0..7, 0.9, "stick"), walks(7..10, 0.7, "stick"), walks(10..13, 0.6, "frame")];
+        assert_eq!(on_day_13(&all.concat(), &[]).calls()[1], (AlertKind::Slower, Call::Leave));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::Params;
 
 use super::{Patient, Signature, State, Stay, Store};
+use crate::config::Mode;
 use crate::db::Millis;
 use crate::hub::care::standing::{AlertKind, Call, Glance, Standing, Watch};
 
@@ -111,9 +112,16 @@ impl Store {
         let Some(Stay { unit, since, .. }) = &patient.stay else { return Ok(Watch::NoBed) };
         let unit = self.unit(unit, now)?;
         let health = unit.as_ref().and_then(|unit| unit.current_health());
+        let info = unit.as_ref().and_then(|unit| unit.info.as_ref());
         Ok(match health.map(|health| &health.sight) {
             _ if patient.details.height_m.is_none() => Watch::Blind("their height is not recorded"),
             None => Watch::Blind("the unit is offline"),
+            _ if info.is_some_and(|info| info.calibration.is_none()) => {
+                Watch::Blind("the unit has no floor marks")
+            }
+            _ if health.is_some_and(|health| health.mode == Some(Mode::OnRequest)) => {
+                Watch::Blind("the unit measures only on request")
+            }
             Some(sight) if sight.camera_moved => Watch::Blind("the camera has been moved"),
             Some(sight) if matches!(&*sight.camera, "live" | "asleep") => Watch::Since(*since),
             Some(_) => Watch::Blind("the camera cannot see"),

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
-use super::{Store, Stored};
+use super::{FormOf, Store, Stored};
 use crate::db::Millis;
-use crate::hub::care::Conditions;
 use crate::hub::care::figures::{Figures, Walked};
+use crate::hub::care::{Conditions, refuse};
 use crate::wire::{Record, Subject};
 
 /// How much shorter and how much taller than their recorded height a patient may measure. People
@@ -38,6 +38,13 @@ pub struct Assignment {
     pub visit: Option<i64>,
     /// In a chair test, which then is not the standard one.
     pub used_arms: bool,
+}
+
+impl Assignment {
+    /// Norms are for the usual pace, and for a chair test without arms.
+    pub fn is_standard(&self) -> bool {
+        self.walked.conditions.is_at_usual_pace() && !self.used_arms
+    }
 }
 
 /// Who, and when.
@@ -131,8 +138,9 @@ fn insert(
         Subject::Test(_) => Figures::default(),
     };
     let mut insert = connection.prepare_cached(&format!(
-        "INSERT OR IGNORE INTO assignments ({WALKED}, reason, state, patient, kind, record)
-         SELECT at, conditions, ?, ?, ?, ?, ?, ?, ?, ?, 'suggested', patients.id, kind, seq
+        "INSERT OR IGNORE INTO assignments ({WALKED}, reason, state, patient, kind, record, is_undated)
+         SELECT at, ifnull(iif(at < conditions_since, earlier_conditions, NULL), conditions),
+             ?, ?, ?, ?, ?, ?, ?, ?, 'suggested', patients.id, kind, seq, undated_boot NOTNULL
          FROM records, patients WHERE seq = ? AND patients.id = ?"
     ))?;
     Ok(insert.execute(params![a, b, c, d, e, strides, stride_squares, reason, seq, patient])? > 0)
@@ -202,7 +210,7 @@ impl Store {
     pub fn walks(&self, patient: i64, state: State, limit: u32) -> Result<Vec<Walked>> {
         let sql = format!(
             "SELECT {WALKED} FROM assignments WHERE patient = ? AND state = ? AND kind = 'walk'
-             ORDER BY at DESC LIMIT ?"
+                 AND NOT (is_undated AND state = 'confirmed') ORDER BY at DESC LIMIT ?"
         );
         let mut walks = self.rows(&sql, (patient, state.to_string(), limit), read_walked)?;
         walks.reverse();
@@ -251,7 +259,16 @@ impl Store {
     /// Makes the record nobody's. The forms signed for it go too.
     pub fn unassign(&self, record: i64) -> Result<()> {
         self.atomically(|| {
-            if self.assignment(record)?.is_some_and(|had| had.state != State::Suggested) {
+            let Some(had) = self.assignment(record)? else { return Ok(()) };
+            if let Some(visit) = had.visit
+                && self.record(record)?.is_some_and(|it| matches!(it.subject, Subject::Walk(_)))
+                && self.signed_form(FormOf::Visit(visit))?.is_some_and(|it| !it.scores.is_empty())
+            {
+                refuse!(
+                    "Its visit has a signed EVGS form, which may rest on it. Delete the visit, or first sign its form again with every item unscored."
+                );
+            }
+            if had.state != State::Suggested {
                 self.note_decision(record)?;
             }
             self.write("DELETE FROM forms WHERE record = ?", [record])?;

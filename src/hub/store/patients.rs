@@ -152,9 +152,14 @@ impl Store {
     /// Also for their walks from `since` on, other than those of visits.
     pub fn set_conditions(&self, id: i64, conditions: Conditions, since: Timestamp) -> Result<()> {
         self.atomically(|| {
-            self.write("UPDATE patients SET conditions = ? WHERE id = ?", (conditions, id))?;
-            let changed = "WHERE patient = ?2 AND at >= ?3 AND visit IS NULL AND conditions <> ?1";
             let params = (conditions, id, Millis(since));
+            self.write(
+                "UPDATE patients SET conditions = ?1, conditions_since = ?3,
+                     earlier_conditions = iif(?3 > conditions_since, conditions, earlier_conditions)
+                 WHERE id = ?2",
+                params,
+            )?;
+            let changed = "WHERE patient = ?2 AND at >= ?3 AND visit IS NULL AND conditions <> ?1";
             self.write(
                 &format!(
                     "REPLACE INTO decisions (record)

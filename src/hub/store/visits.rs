@@ -6,6 +6,8 @@ use rusqlite::Params;
 
 use super::{Assignment, Signature, State, Store, Stored};
 use crate::assessment::WalkId;
+use crate::assessment::evgs::Form;
+use crate::clinical::evgs;
 use crate::clock::Uptime;
 use crate::db::Millis;
 use crate::hub::care::{Conditions, Scores, refuse};
@@ -64,6 +66,8 @@ pub struct SignedForm {
     pub at: Timestamp,
     pub conditions: Conditions,
     pub scores: Scores,
+    /// What gaitd had found when it was signed.
+    pub found: Scores,
     pub signature: Signature,
 }
 
@@ -98,6 +102,7 @@ impl Store {
     pub fn delete_visit(&self, id: i64) -> Result<()> {
         self.atomically(|| {
             self.withdraw_visit(id)?;
+            self.write("DELETE FROM forms WHERE visit = ?", [id])?;
             for (Assignment { record: seq, .. }, record) in self.results(id)? {
                 match record.unit.to_string() == VISITS {
                     true => self.erase_records(&[seq])?,
@@ -108,18 +113,34 @@ impl Store {
         })
     }
 
-    /// It ends the attempt before it, so that no walk belongs to two.
+    /// It ends the visit's last attempt, and the unit's, so that no walk belongs to two.
     pub fn add_attempt(&self, visit: i64, attempt: &Attempt) -> Result<()> {
         let Attempt { unit, go_at, until, test } = attempt;
-        let (go_at, test) = (Millis(*go_at), test.map(WalkId::into_bytes));
         self.atomically(|| {
+            let unit = self.unit_id(unit)?;
             self.write(
-                "UPDATE attempts SET until = min(until, ?) WHERE visit = ?",
-                (go_at, visit),
+                "UPDATE attempts SET until = ?1 WHERE (visit = ?2 OR unit = ?3) AND until > ?1",
+                (Millis(*go_at - EARLY_START), visit, unit),
             )?;
-            let row = (visit, self.unit_id(unit)?, go_at, Millis(*until), test);
+            let row = (visit, unit, Millis(*go_at), Millis(*until), test.map(WalkId::into_bytes));
             self.write("INSERT INTO attempts VALUES (?, ?, ?, ?, ?)", row).map(drop)
         })
+    }
+
+    /// The visit is offered it no more, and it is no longer suggested for the visit's patient.
+    pub fn discard(&self, record: i64, visit: &Visit) -> Result<()> {
+        self.atomically(|| {
+            let is_suggested =
+                |it: Assignment| (it.state, it.patient) == (State::Suggested, visit.patient);
+            if self.assignment(record)?.is_some_and(is_suggested) {
+                self.unassign(record)?;
+            }
+            self.write("INSERT OR IGNORE INTO discards VALUES (?, ?)", [record, visit.id]).map(drop)
+        })
+    }
+
+    pub fn discards(&self, visit: i64) -> Result<Vec<i64>> {
+        self.rows("SELECT record FROM discards WHERE visit = ?", [visit], |row| Ok(row.get(0)?))
     }
 
     /// Newest first.
@@ -139,13 +160,13 @@ impl Store {
         match test {
             Some(id) => self.records("WHERE id = ?", [id.into_bytes()]),
             None => self.records(
-                "WHERE unit = ? AND kind = 'walk' AND at BETWEEN ? AND ? ORDER BY at LIMIT 20",
+                "WHERE unit = ? AND kind = 'walk' AND at >= ? AND at < ? ORDER BY at LIMIT 20",
                 (self.unit_id(unit)?, Millis(*go_at - EARLY_START), Millis(*until)),
             ),
         }
     }
 
-    /// Accepted and discarded, oldest first.
+    /// Accepted, and perhaps excluded since. Oldest first.
     pub fn results(&self, visit: i64) -> Result<Vec<(Assignment, Record)>> {
         self.with_records(self.assignments("visit = ? ORDER BY at, record", [visit])?)
     }
@@ -188,8 +209,10 @@ impl Store {
         used_arms: bool,
         by: &Signature,
     ) -> Result<i64> {
-        let stamp =
-            Stamp { boot: WalkId::nil(), uptime: Uptime(0), at: visit.at, at_uncertain: false };
+        // A moment of its own, since lists are paged by time.
+        let earlier = self.assignments("visit = ?", [visit.id])?.len() as i64;
+        let at = visit.at + SignedDuration::from_millis(earlier);
+        let stamp = Stamp { boot: WalkId::nil(), uptime: Uptime(0), at, at_uncertain: false };
         let record = Record { subject, unit: visits_unit(), stamp };
         let batch = self.batch(by.at)?;
         batch.assessment(&record.unit, &record.encode())?;
@@ -208,15 +231,31 @@ impl Store {
     ) -> Result<()> {
         let (column, id) = of.column();
         self.atomically(|| {
+            let found = serde_json::to_string(&Scores::from(&self.found_form(of)?))?;
             self.write(
                 &format!(
-                    "INSERT INTO forms (patient, {column}, scores, signed_by, signed_at)
-                     VALUES (?, ?, ?, ?, ?)"
+                    "INSERT INTO forms (patient, {column}, scores, found, signed_by, signed_at)
+                     VALUES (?, ?, ?, ?, ?, ?)"
                 ),
-                (patient, id, serde_json::to_string(scores)?, &by.by, Millis(by.at)),
+                (patient, id, serde_json::to_string(scores)?, found, &by.by, Millis(by.at)),
             )?;
             if let FormOf::Walk(record) = of { self.note_decision(record) } else { Ok(()) }
         })
+    }
+
+    /// What gaitd makes of the walk, or of the visit's accepted walks together.
+    pub fn found_form(&self, of: FormOf) -> Result<Form> {
+        let filter = match of {
+            FormOf::Walk(_) => "WHERE seq = ?",
+            FormOf::Visit(_) => {
+                "WHERE seq IN (SELECT record FROM assignments WHERE visit = ? AND state = 'confirmed')"
+            }
+        };
+        let stored = self.records(filter, [of.column().1])?;
+        Ok(evgs::join(stored.iter().filter_map(|stored| match &stored.record.subject {
+            Subject::Walk(walk) => Some(&**walk),
+            Subject::Test(_) => None,
+        })))
     }
 
     /// The one that holds.
@@ -232,14 +271,14 @@ impl Store {
                  AND ifnull(state, 'confirmed') = 'confirmed' ORDER BY 1 DESC LIMIT ?",
             (patient, limit),
         )?;
-        forms.retain(|form| form.scores != Scores::default());
+        forms.retain(|form| !form.scores.is_empty());
         Ok(forms)
     }
 
     fn forms(&self, filter: &str, params: impl Params) -> Result<Vec<SignedForm>> {
         let sql = format!(
             "SELECT ifnull(visits.at, assignments.at), ifnull(visits.conditions, assignments.conditions),
-                 forms.record, forms.visit, scores, signed_by, signed_at
+                 forms.record, forms.visit, scores, signed_by, signed_at, found
              FROM forms LEFT JOIN visits ON visits.id = forms.visit
              LEFT JOIN assignments ON assignments.record = forms.record WHERE {filter}"
         );
@@ -252,6 +291,7 @@ impl Store {
                     None => FormOf::Visit(row.get(3)?),
                 },
                 scores: serde_json::from_str(row.get_ref(4)?.as_str()?)?,
+                found: serde_json::from_str(row.get_ref(7)?.as_str()?)?,
                 signature: Signature { by: row.get(5)?, at: row.get::<_, Millis>(6)?.0 },
             })
         })

@@ -8,6 +8,9 @@ CREATE TABLE patients (
     ward TEXT NOT NULL COLLATE NOCASE,
     -- How they usually walk, which new walks are taken to share.
     conditions BLOB NOT NULL,
+    -- A walk from before this that arrives late, or is assigned by hand, had the earlier ones.
+    conditions_since INTEGER NOT NULL DEFAULT 0,
+    earlier_conditions BLOB,
     discharged_at INTEGER,
     baseline_from INTEGER NOT NULL DEFAULT 0,
     -- What the last review found, and when the next is due.
@@ -54,6 +57,8 @@ CREATE TABLE assignments (
     decided_at INTEGER,
     pattern_accepted_by TEXT,
     visit INTEGER REFERENCES visits ON DELETE SET NULL,
+    -- While its date is a guess, a walk enters no trend.
+    is_undated INTEGER NOT NULL DEFAULT 0,
     used_arms INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (patient, state, kind, at, record)
 ) STRICT, WITHOUT ROWID;
@@ -61,7 +66,7 @@ CREATE INDEX assignments_by_visit ON assignments (visit) WHERE visit IS NOT NULL
 CREATE INDEX accepted_patterns ON assignments (patient, at) WHERE pattern_accepted_by IS NOT NULL;
 
 CREATE TRIGGER assignments_follow_dates AFTER UPDATE OF at ON records BEGIN
-    UPDATE assignments SET at = NEW.at WHERE record = NEW.seq;
+    UPDATE assignments SET at = NEW.at, is_undated = NEW.undated_boot NOTNULL WHERE record = NEW.seq;
 END;
 
 CREATE TABLE visits (
@@ -83,6 +88,15 @@ CREATE TABLE attempts (
     test BLOB
 ) STRICT;
 CREATE INDEX attempts_by_visit ON attempts (visit, go_at);
+CREATE INDEX attempts_by_unit ON attempts (unit, until);
+
+-- What a visit was offered and does not want. It may well be somebody else's.
+CREATE TABLE discards (
+    record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    visit INTEGER NOT NULL REFERENCES visits ON DELETE CASCADE,
+    PRIMARY KEY (record, visit)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX discards_by_visit ON discards (visit);
 
 -- Signed EVGS forms, of one walk or of a visit. The latest holds, and the earlier ones stay.
 CREATE TABLE forms (
@@ -91,6 +105,8 @@ CREATE TABLE forms (
     record INTEGER REFERENCES records ON DELETE CASCADE,
     visit INTEGER REFERENCES visits ON DELETE CASCADE,
     scores TEXT NOT NULL,
+    -- What gaitd had found when it was signed.
+    found TEXT NOT NULL,
     signed_by TEXT NOT NULL,
     signed_at INTEGER NOT NULL,
     CHECK ((record IS NULL) <> (visit IS NULL))

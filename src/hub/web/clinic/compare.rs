@@ -116,6 +116,7 @@ async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Mark
                 @if let Some(walk) = walks.iter().filter(|it| !it.curves_deg.is_empty()).max_by_key(|it| it.steps.len()) {
                     section.card {
                         p.hint { (date(&column.visit)) ", " (column.visit.conditions) ": the longest walk" }
+                        @if !column.visit.conditions.is_at_usual_pace() { p.notice { "This walk was at a fast pace, and the bands are for the usual one." } }
                         div.report { (report::curves::section(walk, patient.age_years(desk.date(column.visit.at)))) }
                     }
                 }

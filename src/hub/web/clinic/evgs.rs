@@ -75,6 +75,7 @@ fn evidence(item: Item, rating: Option<&Rating>) -> Markup {
                 None => "the network says ",
             }
             (rating.score)
+            @if rating.reading().is_none() && rating.score == 1 { " or 2" }
         }
         @if !doubts.is_empty() { small.down { (capitalised(&doubts.join(" · "))) } }
     }
@@ -86,9 +87,8 @@ pub fn total(scores: &Scores, side: Side, others: &[&Scores]) -> Markup {
 }
 
 /// What was signed, beside what gaitd had found wherever that differs.
-pub fn signed(desk: &Desk, found: &Form, form: &SignedForm) -> Markup {
+pub fn signed(desk: &Desk, form: &SignedForm) -> Markup {
     let show = |score: Option<u8>| score.map_or("–".into(), |score| score.to_string());
-    let found = Scores::from(found);
     html! {
         p.notice.good { "Signed by " (form.signature.by) ", " (desk.moment(form.signature.at)) "." }
         table.list.tight {
@@ -97,7 +97,7 @@ pub fn signed(desk: &Desk, found: &Form, form: &SignedForm) -> Markup {
                 @for item in Item::iter() { tr {
                     th scope="row" { (item as u8) ". " (item.rule().label) }
                     @for side in Side::BOTH { td {
-                        @let [is, was] = [&form.scores, &found].map(|scores| scores.get(side, item));
+                        @let [is, was] = [&form.scores, &form.found].map(|scores| scores.get(side, item));
                         b { (show(is)) }
                         @if is != was { span.soft { @if was.is_some() { " corrected from " (show(was)) } @else { " by eye" } } }
                     } }

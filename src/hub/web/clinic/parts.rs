@@ -139,7 +139,7 @@ pub fn alert(desk: &Desk, alert: &Alert, back: &str) -> Markup {
                 strong { (alert.kind.label()) } " " (capitalised(&alert.found)) "."
                 small {
                     "Raised " (desk.moment(alert.raised_at))
-                    @if let Some(at) = alert.ended_at { " · no longer holds since " (desk.moment(at)) }
+                    @if let Some(at) = alert.ended_at { " · ended " (desk.moment(at)) }
                     @if let Some(seen) = &alert.acknowledged { " · acknowledged by " (seen.by) ", " (desk.moment(seen.at)) }
                 }
             }

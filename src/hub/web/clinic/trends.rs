@@ -154,7 +154,9 @@ pub fn timed_tests(desk: &Desk, store: &Store, patient: &Patient) -> Result<Mark
     let tests = store.with_records(assigned)?;
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (assignment, record) in &tests {
-        if let Subject::Test(test) = &record.subject {
+        if let Subject::Test(test) = &record.subject
+            && !record.stamp.at_uncertain
+        {
             let like = (test.test as u8, assignment.walked.conditions, assignment.used_arms);
             groups.entry(like).or_default().push((assignment, record, &**test));
         }
@@ -177,7 +179,7 @@ fn test_chart(
 ) -> Markup {
     let (latest, _, TimedTest { test: kind, .. }) = tests[0];
     let [first, last] = [tests.len() - 1, 0].map(|at| desk.date(tests[at].1.stamp.at));
-    let age = patient.age_years(last).filter(|_| !latest.used_arms);
+    let age = patient.age_years(last).filter(|_| latest.is_standard());
     let limit_s = age.and_then(|age| clinical::usual_limit_s(*kind, age));
     let times = tests.iter().rev().filter_map(|(_, record, test)| match &test.outcome {
         Outcome::Timed(timing) => Some((desk.date(record.stamp.at), timing.duration_s)),

@@ -4,6 +4,7 @@ use anyhow::Result;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use jiff::SignedDuration;
+use jiff::civil::Date;
 use maud::{Markup, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
@@ -13,7 +14,6 @@ use super::{evgs, parts, video};
 use crate::assessment::{
     Assessment, NotTimed, Outcome, TestKind, TimedTest, Timing, WalkId, rounded,
 };
-use crate::clinical;
 use crate::hub::care::refuse;
 use crate::hub::care::videos::{self, Video};
 use crate::hub::store::{
@@ -26,6 +26,7 @@ use crate::wire::{Action, Record, Subject, UnitName};
 const COUNTDOWN: SignedDuration = SignedDuration::from_secs(5);
 const WALKING_TIME: SignedDuration = SignedDuration::from_secs(90);
 const TESTING_TIME: SignedDuration = SignedDuration::from_mins(5);
+const OLDEST_VISIT_YEARS: i16 = 5;
 const STOPWATCH_S: std::ops::RangeInclusive<f64> = 1.0..=600.0;
 
 pub fn routes() -> Vec<Route> {
@@ -76,8 +77,11 @@ async fn new(desk: Desk, Query(chosen): Query<Chosen>) -> web::Result<Markup> {
 
 async fn start(desk: Desk, form: Fields) -> web::Result<Redirect> {
     desk.change(move |desk, store| {
-        let patient = found(store.patient(form.parsed("patient")?)?)?.id;
-        let date = form.parsed("day")?;
+        let Patient { id: patient, details, .. } = found(store.patient(form.parsed("patient")?)?)?;
+        let date: Date = form.parsed("day")?;
+        if Some(date) < details.born || desk.today().year() - date.year() > OLDEST_VISIT_YEARS {
+            refuse!("{} is before their birth, or many years ago. Check the year.", day(date));
+        }
         let noon = desk.start_of(date)? + SignedDuration::from_hours(12);
         let at = if date == desk.today() { desk.now } else { noon };
         let id =
@@ -112,7 +116,7 @@ async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
             }
             section.card #results data-live {
                 h2 { "Results" }
-                @for attempt in &attempts { (arrivals(desk, store, id, attempt)?) }
+                @for attempt in &attempts { (arrivals(desk, store, &visit, attempt)?) }
                 @if results.is_empty() { p.hint { "Nothing has been accepted yet." } }
                 table.list { tbody { @for (assignment, record) in &results {
                     tr.off-paper[!parts::is_confirmed(assignment)] {
@@ -198,8 +202,8 @@ fn stopwatch_card(id: i64) -> Markup {
 }
 
 /// Those on which nobody has decided.
-fn arrivals(desk: &Desk, store: &Store, visit: i64, attempt: &Attempt) -> Result<Markup> {
-    let arrived = store.arrivals(attempt)?;
+fn arrivals(desk: &Desk, store: &Store, visit: &Visit, attempt: &Attempt) -> Result<Markup> {
+    let (arrived, discards) = (store.arrivals(attempt)?, store.discards(visit.id)?);
     let is_awaited = desk.now < attempt.until && (attempt.test.is_none() || arrived.is_empty());
     Ok(html! {
         @if is_awaited {
@@ -208,8 +212,11 @@ fn arrivals(desk: &Desk, store: &Store, visit: i64, attempt: &Attempt) -> Result
             p.hint.off-paper { "Nothing has come from " (attempt.unit) " for the “go” of " (desk.time(attempt.go_at, "%H:%M")) "." }
         }
         @for Stored { seq, record } in &arrived {
-            @if store.assignment(*seq)?.is_none_or(|it| it.state == State::Suggested) {
-                form.row.arrival.off-paper method="post" action={ "/visits/" (visit) "/results" } {
+            @let assignment = store.assignment(*seq)?;
+            @if discards.contains(seq) {
+                p.hint.off-paper { "Discarded: " a href={ "/walks/" (seq) } { (parts::title(&record.subject)) ", " (desk.time(record.stamp.at, "%H:%M:%S")) } }
+            } @else if assignment.as_ref().is_none_or(|it| it.state == State::Suggested) {
+                form.row.arrival.off-paper method="post" action={ "/visits/" (visit.id) "/results" } {
                     input type="hidden" name="record" value=(seq);
                     p.grow {
                         a href={ "/walks/" (seq) } { (parts::title(&record.subject)) ", " (desk.time(record.stamp.at, "%H:%M:%S")) }
@@ -217,8 +224,9 @@ fn arrivals(desk: &Desk, store: &Store, visit: i64, attempt: &Attempt) -> Result
                         @if let Subject::Walk(walk) = &record.subject { @if let Some(walker) = &walk.walker {
                             small { "The walker was about " (format!("{:.2}", walker.height_m)) " m tall" }
                         } }
+                        @if assignment.is_some_and(|it| it.patient != visit.patient) { small.down { "Suggested as another patient's" } }
                     }
-                    @if matches!(&record.subject, Subject::Test(test) if test.test == TestKind::Sts5) {
+                    @if matches!(&record.subject, Subject::Test(test) if test.test.forbids_arms()) {
                         label.check { input type="checkbox" name="used_arms"; "Used arms" }
                     }
                     button.primary { "Accept" }
@@ -237,7 +245,7 @@ fn form_card(
     videos: &[Video],
 ) -> Result<Markup> {
     let walks = accepted_walks(results);
-    let found = clinical::evgs::join(walks.iter().copied());
+    let found = store.found_form(FormOf::Visit(id))?;
     let signed = store.signed_form(FormOf::Visit(id))?;
     let still = |side, item| {
         let walk = found.get(side, item)?.reading()?.walk?;
@@ -247,7 +255,7 @@ fn form_card(
         @if !walks.is_empty() || !videos.is_empty() || signed.is_some() {
             section.card.off-paper[signed.is_none()] #evgs {
                 h2 { "Edinburgh Visual Gait Score" }
-                @if let Some(signed) = &signed { (evgs::signed(desk, &found, signed)) }
+                @if let Some(signed) = &signed { (evgs::signed(desk, signed)) }
                 details open[!walks.is_empty() && !videos.is_empty()] {
                     summary { "Review each item, and sign" }
                     form.stack method="post" action={ "/visits/" (id) "/form" } {
@@ -298,9 +306,9 @@ async fn decide(desk: Desk, Path(id): Path<i64>, form: Fields) -> web::Result<Re
     desk.change(move |desk, store| {
         let (visit, seq) = (found(store.visit(id)?)?, form.parsed("record")?);
         found(store.record(seq)?)?;
-        store.accept(seq, &visit, form.has("used_arms"), &desk.signature())?;
-        if form.has("discard") {
-            store.exclude(seq, "discarded during the visit", &desk.signature())?;
+        match form.has("discard") {
+            true => store.discard(seq, &visit)?,
+            false => store.accept(seq, &visit, form.has("used_arms"), &desk.signature())?,
         }
         let what = if form.has("discard") { "discarded" } else { "accepted" };
         desk.changed(store, visit.patient, &format!("{what} record {seq}"))?;
@@ -326,7 +334,7 @@ async fn enter(desk: Desk, Path(id): Path<i64>, form: Fields) -> web::Result<Red
                 ),
             };
         let result = TimedTest { id: WalkId::new_v4(), test, start_s: 0.0, end_s, outcome };
-        let used_arms = form.has("used_arms") && matches!(test, TestKind::Sts5 | TestKind::Tug);
+        let used_arms = form.has("used_arms") && test.forbids_arms();
         store.enter(Subject::Test(result.into()), &visit, used_arms, &desk.signature())?;
         desk.changed(store, visit.patient, &format!("entered a test in visit {id}"))?;
         Ok(Redirect::to(&format!("/visits/{id}")))

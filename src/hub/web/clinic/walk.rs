@@ -29,9 +29,7 @@ async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Markup> {
         let see = |it: &Assignment| desk.see(store, it.patient, &format!("record {seq}"));
         let patient = assignment.as_ref().map(see).transpose()?;
         let confirmed = assignment.as_ref().filter(|it| parts::is_confirmed(it));
-        // Norms are for the usual pace, and for a chair test without arms.
-        let is_standard = |it: &&Assignment| it.walked.conditions.is_at_usual_pace() && !it.used_arms;
-        let age = confirmed.filter(is_standard).and(patient.as_ref()).and_then(|it| it.age_years(desk.date(record.stamp.at)));
+        let age = confirmed.filter(|it| it.is_standard()).and(patient.as_ref()).and_then(|it| it.age_years(desk.date(record.stamp.at)));
         let title = parts::title(&record.subject);
         let content = html! {
             @if let Some(patient) = &patient {
@@ -44,7 +42,7 @@ async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Markup> {
                         @else { h1 { (title) ", " (desk.moment(record.stamp.at)) } }
                         p.hint {
                             "Source: " (parts::source(&record))
-                            @if record.stamp.at_uncertain { " · date uncertain" }
+                            @if record.stamp.at_uncertain { " · date uncertain, so it is in no trend" }
                             @if let Some(it) = confirmed {
                                 " · " (it.walked.conditions)
                                 @if it.used_arms { " · " b { "used arms: published readings do not apply" } }
@@ -148,7 +146,7 @@ fn signed_form(desk: &Desk, store: &Store, seq: i64, walk: &Assessment) -> Resul
     Ok(html! {
         section.card.off-paper[signed.is_none()] #evgs {
             h2 { "Edinburgh Visual Gait Score, " @if signed.is_some() { "as signed" } @else { "not yet signed" } }
-            @if let Some(signed) = &signed { (evgs::signed(desk, &walk.evgs, signed)) }
+            @if let Some(signed) = &signed { (evgs::signed(desk, signed)) }
             details {
                 summary { "Correct the scores, and sign" }
                 form.stack method="post" {

@@ -115,7 +115,7 @@ fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
         li {
             div { (parts::who(desk, &patient)) }
             div.spark { (chart::sparkline(&glance.speeds_m_s, dates, glance.change_m_s.map(|it| it[0]))) }
-            div title=(glance.conditions) {
+            div {
                 @if let Some(speed_m_s) = glance.change_m_s.map(|it| it[1]).or(latest_m_s) {
                     b.figure { (number(speed_m_s, 2)) } " m/s"
                 }
@@ -125,6 +125,7 @@ fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
                     Some(_) => small { "at baseline" },
                     None => small { "no baseline yet" },
                 }
+                @if latest_m_s.is_some() && glance.conditions != patient.conditions.to_string() { small { (glance.conditions) } }
             }
             div.last {
                 @match glance.last_walk_at {
