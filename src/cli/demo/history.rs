@@ -117,9 +117,10 @@ impl History<'_> {
         let visit = store.start_visit(id, conditions(who), &signature)?;
         let visit = store.visit(visit)?.context("the visit was not kept")?;
         let walk = self.walkers.walk(who, days_ago, speed_m_s);
-        store.sign_form(id, FormOf::Visit(visit.id), &Scores::from(&walk.evgs), &signature)?;
+        let scores = Scores::from(&walk.evgs);
         let is_named = matches!(walk.pattern, Some(Verdict::Named(_)));
         let seq = store.enter(Subject::Walk(walk.into()), &visit, false, &signature)?;
+        store.sign_form(id, FormOf::Visit(visit.id), &scores, &signature)?;
         store.accept_pattern(seq, is_named.then_some(THERAPIST))?;
         for kind in [TestKind::Tug, TestKind::Sts5] {
             let test = self.walkers.test(WalkId::new_v4(), kind, speed_m_s);
