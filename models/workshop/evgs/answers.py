@@ -19,6 +19,8 @@ from workshop.training import predict
 Question = tuple[str, str]
 # With fewer, no false alarm says too little.
 FEWEST_HEALTHY_LEGS = 10
+# In standard errors. With one, two lucky legs let an answer through that is always "typical".
+LEAST_LEAD = 2
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,8 @@ def ask(model: nn.Module, data: Dataset) -> dict[Question, Legs]:
 def gate(
     weights: dict[Question, Tensor], unseen: dict[Question, Legs], healthy: dict[Question, Legs]
 ) -> Iterator[dict[str, Any]]:
-    """Open where the network beats the commoner answer on unseen children, by more than a standard
-    error, and alarms no more often on healthy walkers than the measurement of that item does.
+    """Open where the network beats the commoner answer on unseen children by more than chance
+    would, and alarms no more often on healthy walkers than the measurement of that item does.
 
     An item that is not measured is held to the rate of all that are.
     """
@@ -95,7 +97,7 @@ def gate(
             "item": key[0],
             "sight": key[1],
             "weights": weights[key].tolist(),
-            "open": figures["lead"] > 1
+            "open": figures["lead"] > LEAST_LEAD
             and len(measured) >= FEWEST_HEALTHY_LEGS
             and alarms <= allowed,
             **figures,
