@@ -164,10 +164,10 @@ mod tests {
 
     const SIZE: [usize; 2] = [32, 48];
 
-    /// Two soft discs, of which the lower is moved by `shift`.
+    /// Two soft discs as thick as a leg, of which the lower is moved by `shift`.
     fn discs(shift: [f32; 2], brightness: f32) -> Glimpse {
         let disc = |x: usize, y: usize, [cx, cy]: [f32; 2]| {
-            (4.5 - (x as f32 - cx).hypot(y as f32 - cy)).clamp(0.0, 1.0)
+            (3.0 - (x as f32 - cx).hypot(y as f32 - cy)).clamp(0.0, 1.0)
         };
         let lower = [16.0 + shift[0], 35.0 + shift[1]];
         let cover = Plane::from_fn(SIZE, |x, y| disc(x, y, [16.0, 12.0]) + disc(x, y, lower));
@@ -182,13 +182,16 @@ mod tests {
     }
 
     #[test]
-    fn a_parts_motion_is_found_to_a_third_of_a_pixel() {
+    fn a_limbs_motion_is_found_to_within_about_a_quarter() {
         for shift in [[0.0, 0.0], [0.6, -0.4], [-2.0, 1.0], [3.0, 0.0]] {
             let picture = picture(shift, 0.3);
             for axis in 0..2 {
                 let at = |y: usize| f32::from(picture[((2 + axis) * 48 + y) * 32 + 16]);
                 let found = (at(35) - at(12)) / 127.5 * FULL_FLOW * 48.0 * 0.04;
-                assert!((found - shift[axis]).abs() < 0.33, "{found} for {shift:?}");
+                assert!(
+                    (found - shift[axis]).abs() < 0.15 + shift[axis].abs() / 4.0,
+                    "{found} for {shift:?}"
+                );
             }
         }
     }

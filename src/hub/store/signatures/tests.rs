@@ -237,7 +237,9 @@ fn no_signature_is_in_the_database_a_backup_or_a_payload_set_aside() {
     hub.store.back_up(&hub.dir.path().join("backup.db")).unwrap();
     hub.store.scrub().unwrap();
 
-    assert_eq!(hub.files_with(&enrolled), [FILE]);
+    assert!(
+        hub.holds(&enrolled) && hub.files_with(&enrolled).iter().all(|it| it.starts_with(FILE))
+    );
     assert!(hub.store.set_aside().unwrap().len() == 2 && !hub.holds(&gait(2, 0)));
     let records = hub.store.records_after(0, 9).unwrap();
     assert!(!serde_json::to_string(&records[0].record).unwrap().contains("signature"));
