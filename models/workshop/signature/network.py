@@ -70,7 +70,7 @@ class Cnn(nn.Sequential):
 
 
 def _heads(tokens: Tensor) -> Tensor:
-    return tokens.unflatten(-1, (HEADS, -1)).transpose(1, 2)
+    return torch.unflatten(tokens, -1, (HEADS, -1)).transpose(1, 2)
 
 
 class Attention(nn.Module):

@@ -84,8 +84,9 @@ def common_projection(people: Sequence[Sequence[Tensor]], shrinkage: float) -> T
     ratios, directions = torch.linalg.eigh(common.T.cov())
     # A direction counts as far as it is the person and not the occasion.
     trust = (ratios.clamp(min=0) / (1 + ratios)).sqrt()
-    projection: Tensor = (whitening @ directions * trust)[:, -LENGTH:].T
-    return projection / (ratios * trust**2).sum().div(LENGTH).sqrt()
+    spread = (ratios * trust**2).sum().div(LENGTH).sqrt()
+    projection: Tensor = (whitening @ directions * trust)[:, -LENGTH:].T / spread
+    return projection
 
 
 def _whole(walk: Walk) -> Inputs:
