@@ -120,6 +120,7 @@ async def home_assistant(site: Site) -> None:
     from homeassistant.auth import auth_manager_from_config
     from homeassistant.setup import async_setup_component
 
+    Path("configuration.yaml").touch()
     hass = core.HomeAssistant(os.getcwd())
     hass.config.skip_pip = True
     loader.async_setup(hass)

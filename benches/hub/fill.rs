@@ -1,4 +1,4 @@
-//! A year of a large hospital, written through the hub's own store.
+//! A year of a large hospital.
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,10 +14,9 @@ use crate::fleet::{self, PATIENT_HEIGHT_M, PATIENTS_SHARE, UNITS, Walks};
 
 const YEAR: Duration = Duration::from_hours(365 * 24);
 const DISCHARGED: usize = 20_000;
-/// In each, every unit sends one walk.
-const ROUNDS_TO_A_COMMIT: usize = 20;
-/// Of the latest rounds, whose walks nobody has confirmed yet.
+/// In each round, every unit sends one walk. Nobody has confirmed those of the latest.
 const UNREVIEWED_ROUNDS: usize = 20;
+const VISITS: usize = 20;
 
 /// Pages that take more than their path.
 pub const QUERIES: [&str; 8] = [
@@ -34,14 +33,17 @@ pub const QUERIES: [&str; 8] = [
 /// Each room has a patient, whose confirmed walks are a tenth of its unit's. The first has them all.
 /// A database that is there already is left as it is. Returns the number of records.
 pub fn up_to(state: &Path, records: usize) -> Result<i64> {
-    let (is_new, store, now) = (!Store::exists(state)?, Store::create(state)?, Timestamp::now());
-    if is_new {
+    let now = Timestamp::now();
+    if !Store::exists(state)? {
+        let store = Store::create(state)?;
         store.atomically(|| admit(&store, now))?;
-        walk(&store, records / UNITS, now)?;
-        store.atomically(|| {
-            (1..=UNITS as i64).try_for_each(|id| store.review(id, &TimeZone::system(), now))
-        })?;
+        drop(store);
+        let year =
+            Year { rounds: records / UNITS, end: now, walks: (0..UNITS).map(Walks::of).collect() };
+        year.insert_earlier_rounds(state)?;
+        year.decide(&Store::open(state)?)?;
     }
+    let store = Store::open(state)?;
     store.atomically(|| {
         (0..UNITS).try_for_each(|it| {
             store.take_health(&fleet::name(it), &fleet::health(), Timestamp::now())
@@ -74,33 +76,72 @@ fn admit(store: &Store, now: Timestamp) -> Result<()> {
     fortnight.try_for_each(|at| store.take_health(&fleet::name(0), &fleet::health(), at))
 }
 
-fn walk(store: &Store, rounds: usize, now: Timestamp) -> Result<()> {
-    let units: Vec<_> = (0..UNITS).map(|unit| (fleet::name(unit), Walks::of(unit))).collect();
-    // Evenly spread like random ids, but in order, which fills the index much faster.
-    let spacing = u128::MAX / (rounds * UNITS + 1) as u128;
-    let mut seq = 0;
-    for group in Vec::from_iter(0..rounds).chunks(ROUNDS_TO_A_COMMIT) {
-        let date = |round: usize| now - YEAR.mul_f64(1.0 - round as f64 / rounds as f64);
-        let batch = store.batch(date(group[0]))?;
-        for &round in group {
-            let by = Signature { by: "physio".into(), at: date(round) };
-            for (unit, (name, walks)) in units.iter().enumerate() {
-                seq += 1;
-                let (patient, is_patients) =
-                    (unit as i64 + 1, unit == 0 || round.is_multiple_of(PATIENTS_SHARE));
-                let id = Uuid::from_u128(spacing * seq as u128);
-                batch.assessment(name, &walks.payload(id, date(round), is_patients))?;
-                if unit == 0 && round < 20 {
-                    let visit =
-                        store.visit(store.start_visit(patient, Conditions::default(), &by)?)?;
-                    store.accept(seq, &visit.unwrap(), false, &by)?;
-                } else if is_patients && round + UNREVIEWED_ROUNDS < rounds {
-                    store.confirm(seq, patient, &by)?;
-                    store.audit("physio", "confirmed a walk", Some(patient))?;
-                }
+struct Year {
+    rounds: usize,
+    end: Timestamp,
+    walks: Vec<Walks>,
+}
+
+fn is_patients(round: usize, unit: usize) -> bool {
+    unit == 0 || round.is_multiple_of(PATIENTS_SHARE)
+}
+
+fn seq(round: usize, unit: usize) -> i64 {
+    (round * UNITS + unit + 1) as i64
+}
+
+impl Year {
+    fn date(&self, round: usize) -> Timestamp {
+        self.end - YEAR.mul_f64(1.0 - round as f64 / self.rounds as f64)
+    }
+
+    /// The ids are evenly spread like random ones, but in order, which fills the index much faster.
+    fn walk(&self, round: usize, unit: usize) -> (Uuid, Vec<u8>) {
+        let spacing = u128::MAX / seq(self.rounds, 0) as u128;
+        let id = Uuid::from_u128(spacing * seq(round, unit) as u128);
+        (id, self.walks[unit].payload(id, self.date(round), is_patients(round, unit)))
+    }
+
+    /// Straight into the table and with no journal, which takes a tenth of the time.
+    fn insert_earlier_rounds(&self, state: &Path) -> Result<()> {
+        let database = rusqlite::Connection::open(state.join("hub.db"))?;
+        database.execute_batch("PRAGMA journal_mode = OFF; PRAGMA cache_size = -65536; BEGIN")?;
+        let mut insert = database.prepare(
+            "INSERT INTO records (id, unit, kind, at, uptime_ms, received_at, payload)
+             VALUES (?1, ?2, 'walk', ?3, 0, ?3, ?4)",
+        )?;
+        let rounds = self.rounds - UNREVIEWED_ROUNDS;
+        for (round, unit) in (0..rounds).flat_map(|round| (0..UNITS).map(move |it| (round, it))) {
+            let (id, payload) = self.walk(round, unit);
+            insert.execute((
+                id.into_bytes(),
+                unit as i64 + 1,
+                self.date(round).as_millisecond(),
+                payload,
+            ))?;
+        }
+        Ok(database.execute_batch(&format!("UPDATE units SET records = {rounds}; COMMIT"))?)
+    }
+
+    fn decide(&self, store: &Store) -> Result<()> {
+        let batch = store.batch(self.end)?;
+        for (round, unit) in
+            (0..self.rounds).flat_map(|round| (0..UNITS).map(move |it| (round, it)))
+        {
+            let (patient, by) =
+                (unit as i64 + 1, || Signature { by: "physio".into(), at: self.date(round) });
+            if round + UNREVIEWED_ROUNDS >= self.rounds {
+                batch.assessment(&fleet::name(unit), &self.walk(round, unit).1)?;
+            } else if unit == 0 && round < VISITS {
+                let visit =
+                    store.visit(store.start_visit(patient, Conditions::default(), &by())?)?;
+                store.accept(seq(round, unit), &visit.unwrap(), false, &by())?;
+            } else if is_patients(round, unit) {
+                store.confirm(seq(round, unit), patient, &by())?;
+                store.audit("physio", "confirmed a walk", Some(patient))?;
             }
         }
-        batch.commit()?;
+        (1..=UNITS as i64).try_for_each(|id| store.review(id, &TimeZone::system(), self.end))?;
+        batch.commit()
     }
-    Ok(())
 }

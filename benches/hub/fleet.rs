@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use gaitd::assessment::Walker;
 use gaitd::hub::enrolment::{Client, Keys};
-use gaitd::wire::{self, Health, Receipt, Sight, Subject, Topic, UnitName};
+use gaitd::wire::{self, Backoff, Health, Receipt, Sight, Subject, Topic, UnitName};
 use jiff::Timestamp;
 use rumqttc::{AsyncClient, Event, EventLoop, MqttOptions, Packet, QoS, Transport};
 use tokio::sync::Barrier;
@@ -21,9 +21,9 @@ pub const BACKLOG: usize = 200;
 pub const PATIENT_HEIGHT_M: f64 = 1.6;
 /// One walk in this many is of the patient in the unit's room.
 pub const PATIENTS_SHARE: usize = 10;
+const PATIENCE: Duration = Duration::from_mins(5);
 const WINDOW: usize = 64;
-const FIRST_PAUSE: Duration = Duration::from_secs(4);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const RESEND: Backoff = Backoff::new(Duration::from_secs(4), Duration::from_secs(60));
 
 pub fn name(unit: usize) -> UnitName {
     format!("ward-{}/room-{}", unit / 25, unit % 25).parse().unwrap()
@@ -100,7 +100,9 @@ pub fn deliver(site: &Site) -> Delivered {
         }
         start.wait().await;
         let began = Instant::now();
-        let (ids, sent_again): (Vec<_>, Vec<_>) = units.join_all().await.into_iter().unzip();
+        let done = tokio::time::timeout(PATIENCE, units.join_all()).await;
+        let (ids, sent_again): (Vec<_>, Vec<_>) =
+            done.expect("the hub is not getting through the backlog").into_iter().unzip();
         Delivered { took: began.elapsed(), ids: ids.concat(), sent_again: sent_again.iter().sum() }
     })
 }
@@ -149,29 +151,31 @@ async fn drain(
     start.wait().await;
     publish(Topic::Health, wire::to_json(&health())).await.unwrap();
 
-    let (mut window, mut unsent, mut pause, mut sent_again) =
-        (Vec::new(), 0..BACKLOG, FIRST_PAUSE, 0);
+    let (mut window, mut unsent, mut sent_again) = (Vec::new(), 0..BACKLOG, 0);
+    let mut backoff = RESEND;
+    let mut resend_at = Instant::now() + backoff.pause();
     loop {
         for index in unsent.by_ref().take(WINDOW - window.len()) {
             window.push(index);
             send(index).await.unwrap();
         }
-        if window.is_empty() {
+        let waiting = window.len();
+        if waiting == 0 {
             return (ids.clone(), sent_again);
         }
-        match tokio::time::timeout(pause.mul_f64(rand::random_range(0.5..=1.0)), inbox.recv()).await
-        {
-            Ok(receipt) => {
-                let (receipt, before) = (receipt.expect("the broker has gone"), window.len());
-                window.retain(|&index| !receipt.ids.contains(&ids[index]));
-                pause = if window.len() < before { FIRST_PAUSE } else { pause };
+        if let Ok(receipt) = tokio::time::timeout_at(resend_at.into(), inbox.recv()).await {
+            let receipt = receipt.expect("the broker has gone");
+            window.retain(|&index| !receipt.ids.contains(&ids[index]));
+            if window.len() == waiting {
+                continue;
             }
-            Err(_) => {
-                (pause, sent_again) = ((pause * 2).min(LONGEST_PAUSE), sent_again + window.len());
-                for &index in &window {
-                    send(index).await.unwrap();
-                }
+            backoff.reset();
+        } else {
+            sent_again += waiting;
+            for &index in &window {
+                send(index).await.unwrap();
             }
         }
+        resend_at = Instant::now() + backoff.pause();
     }
 }
