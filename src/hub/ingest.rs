@@ -21,6 +21,8 @@ use crate::wire::{self, Action, Health, LinkEvent, Message, Receipt, Reply, Topi
 const MAX_BATCH: usize = 512;
 /// Between commits, so that a page that has something to write gets its turn.
 const PAUSE: Duration = Duration::from_millis(2);
+/// In a flood, receipts wait this long, so that each covers several walks. Units resend after 2 s.
+const GATHER_FOR: Duration = Duration::from_millis(500);
 /// Begins the id of the command that fetches records again after a restore.
 const RESEND_ID: &str = "restored-";
 /// A unit follows each reply with a health message, so asking at each would never end.
@@ -61,7 +63,14 @@ impl Ingest {
         if readmitted > 0 {
             info!("stored {readmitted} records that an earlier release had set aside");
         }
-        let worker = Worker { store, hub, chores, asked: HashMap::new() };
+        let worker = Worker {
+            store,
+            hub,
+            chores,
+            unsent: HashMap::new(),
+            sent_at: Instant::now(),
+            asked: HashMap::new(),
+        };
         Ok(Self { events, thread: Some(std::thread::spawn(|| worker.run(inbox))) })
     }
 }
@@ -77,6 +86,9 @@ struct Worker {
     store: Store,
     hub: Arc<Shared>,
     chores: Nudge,
+    /// For what has been committed.
+    unsent: HashMap<UnitName, Receipt>,
+    sent_at: Instant,
     /// When each unit was last asked for the records that a restore has lost.
     asked: HashMap<UnitName, Instant>,
 }
@@ -84,9 +96,10 @@ struct Worker {
 impl Worker {
     fn run(mut self, inbox: Receiver<Event>) {
         let mut is_stopping = false;
-        while !is_stopping && let Ok(first) = inbox.recv() {
+        while !is_stopping {
+            let first = self.unsent.is_empty().then(|| inbox.recv().unwrap_or_default());
             let mut messages = Vec::new();
-            for event in [first].into_iter().chain(inbox.try_iter()).take(MAX_BATCH) {
+            for event in first.into_iter().chain(inbox.try_iter()).take(MAX_BATCH) {
                 match event {
                     Some(LinkEvent::Message(message)) => messages.push(message),
                     Some(LinkEvent::Up) => self.note_broker(None),
@@ -95,10 +108,13 @@ impl Worker {
                 }
             }
             if !messages.is_empty() {
-                let outcome = self.store_and_receipt(&messages);
+                let outcome = self.store(&messages);
                 self.note(outcome);
-                std::thread::sleep(PAUSE);
             }
+            if messages.len() < MAX_BATCH || is_stopping || self.sent_at.elapsed() >= GATHER_FOR {
+                self.send_receipts();
+            }
+            std::thread::sleep(PAUSE);
         }
         // Lets the link's thread go, should it be waiting for room.
         drop(inbox);
@@ -126,10 +142,11 @@ impl Worker {
         }
     }
 
-    fn store_and_receipt(&mut self, messages: &[Message]) -> Result<()> {
+    fn store(&mut self, messages: &[Message]) -> Result<()> {
         let now = System.wall();
         let batch = self.store.batch(now)?;
-        let mut receipts = HashMap::<UnitName, Receipt>::new();
+        // Should the batch fail, they are all dropped, and the units send those records again.
+        let mut receipts = std::mem::take(&mut self.unsent);
         for message in messages {
             match Topic::parse(&message.topic) {
                 // This is how a retained message is cleared.
@@ -141,20 +158,24 @@ impl Worker {
             }
         }
         batch.commit()?;
+        self.unsent = receipts;
+        Ok(())
+    }
 
+    fn send_receipts(&mut self) {
+        self.sent_at = Instant::now();
         let time = Some(System.wall()).filter(|&now| clock::is_plausible(now));
-        for (unit, receipt) in receipts {
+        for (unit, receipt) in std::mem::take(&mut self.unsent) {
             let (has_records, is_answer) = (!receipt.ids.is_empty(), receipt.answers.is_some());
             self.hub.post.publish(Topic::Receipt, &unit, &Receipt { time, ..receipt });
             if has_records {
                 self.chores.records_arrived();
             }
             // After the answer, which sets the clock by which the unit judges a command.
-            if is_answer && self.store.owes_records(&unit)? {
+            if is_answer && self.store.owes_records(&unit).unwrap_or(false) {
                 self.ask_for_records(unit);
             }
         }
-        Ok(())
     }
 
     /// Adds one message to the batch, and its answer to the unit's receipt.

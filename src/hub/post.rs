@@ -39,7 +39,7 @@ impl Post {
         let session = Session { role: "hub", subscriptions, status_topic: None };
         let waiting = Arc::<Waiting>::default();
         let askers = waiting.clone();
-        let link = Link::open(broker, session, move |event| match event {
+        let link = Link::open_with_outlet(broker, session, move |event| match event {
             LinkEvent::Message(message) if hand_over(&message, &askers).is_some() => {}
             event => on_event(event),
         });

@@ -7,7 +7,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rumqttc::{Client, Event, LastWill, Packet, QoS, SubscribeFilter, SubscribeReasonCode};
+use rumqttc::{
+    Client, Connection, Event, LastWill, Packet, QoS, SubscribeFilter, SubscribeReasonCode,
+};
 use tracing::{info, warn};
 
 use super::endpoint::client_id;
@@ -85,12 +87,32 @@ impl Link {
         session: Session,
         on_event: impl FnMut(LinkEvent) + Send + 'static,
     ) -> Self {
+        Self::start(endpoint, session, false, on_event)
+    }
+
+    /// Publishes on a second connection, which comes and goes with the first. On one that is
+    /// flooded, rumqttc sends about one packet for every nine that it reads.
+    pub fn open_with_outlet(
+        endpoint: Endpoint,
+        session: Session,
+        on_event: impl FnMut(LinkEvent) + Send + 'static,
+    ) -> Self {
+        Self::start(endpoint, session, true, on_event)
+    }
+
+    fn start(
+        endpoint: Endpoint,
+        session: Session,
+        has_outlet: bool,
+        on_event: impl FnMut(LinkEvent) + Send + 'static,
+    ) -> Self {
         let (open, is_open) = mpsc::channel();
         let (is_running, running) = mpsc::channel();
         let client = Arc::new(Mutex::new(None));
         let status_topic = session.status_topic.clone();
         let id = client_id(session.role);
-        let keeper = Keeper { endpoint, session, id, client: client.clone(), is_open, on_event };
+        let keeper =
+            Keeper { endpoint, session, id, has_outlet, client: client.clone(), is_open, on_event };
         std::thread::spawn(move || {
             keeper.run();
             drop(is_running);
@@ -136,6 +158,7 @@ struct Keeper<F> {
     endpoint: Endpoint,
     session: Session,
     id: String,
+    has_outlet: bool,
     client: Arc<Mutex<Option<Client>>>,
     is_open: Receiver<()>,
     on_event: F,
@@ -177,7 +200,35 @@ impl<F: FnMut(LinkEvent)> Keeper<F> {
         if let Some(topic) = &self.session.status_topic {
             options.set_last_will(LastWill::new(topic, OFFLINE, QoS::AtLeastOnce, true));
         }
-        let (client, mut connection) = self.endpoint.connect(options);
+        let (client, connection) = self.endpoint.connect(options);
+        if !self.has_outlet {
+            return self.listen(&client, connection, &client);
+        }
+        match self.open_outlet(client.clone()) {
+            Ok(outlet) => {
+                let failure = self.listen(&client, connection, &outlet);
+                let _ = outlet.disconnect();
+                failure
+            }
+            Err(failure) => failure,
+        }
+    }
+
+    /// When it ends, it ends the `inlet` too.
+    fn open_outlet(&self, inlet: Client) -> Result<Client, String> {
+        let options = self.endpoint.options(&format!("{}-out", self.id));
+        let (outlet, mut connection) = self.endpoint.connect(options);
+        if let Some(Err(error)) = connection.iter().next() {
+            return Err(self.endpoint.explain(&error));
+        }
+        std::thread::spawn(move || {
+            connection.iter().find(Result::is_err);
+            let _ = inlet.try_disconnect();
+        });
+        Ok(outlet)
+    }
+
+    fn listen(&mut self, client: &Client, mut connection: Connection, outlet: &Client) -> String {
         let filters = self.session.subscriptions.iter();
         let filters = filters.map(|topic| SubscribeFilter::new(topic.clone(), QoS::AtLeastOnce));
         let (broker, mut is_up) = (&self.endpoint, false);
@@ -186,7 +237,7 @@ impl<F: FnMut(LinkEvent)> Keeper<F> {
                 Ok(Event::Incoming(Packet::ConnAck(_))) => {
                     let _ = client.try_subscribe_many(filters.clone());
                     // Retained messages may come before the subscription's acknowledgement.
-                    *self.client.lock().unwrap() = Some(client.clone());
+                    *self.client.lock().unwrap() = Some(outlet.clone());
                 }
                 Ok(Event::Incoming(Packet::SubAck(ack))) => {
                     if ack.return_codes.contains(&SubscribeReasonCode::Failure) {

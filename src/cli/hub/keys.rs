@@ -1,7 +1,8 @@
 //! `gaitd hub keys`, `enrol` and `revoke`: who may connect to the broker.
 
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
@@ -87,6 +88,7 @@ pub fn enrol(EnrolArgs { name, kind, out, renew }: EnrolArgs, hub: &config::Hub)
     );
     let (out, store) = (out.unwrap_or(name.replace('/', ".").into()), own_store(hub)?);
     keys.enrol(client, &out, now)?;
+    hand_over(&out)?;
     if let Some(store) = store {
         enrolment::expect_units(&hub.keys, &store, now)?;
         store.audit(COMMAND_LINE, &format!("enrolled {name}"), None)?;
@@ -111,6 +113,18 @@ pub fn enrol(EnrolArgs { name, kind, out, renew }: EnrolArgs, hub: &config::Hub)
         "The credentials of {name} are in {}. Let the broker know:\n    {RELOAD}\n{install}",
         out.display()
     )?)
+}
+
+/// To whoever owns the folder that it is in, who ran this with sudo and must copy it without.
+fn hand_over(folder: &Path) -> std::io::Result<()> {
+    let owner = folder.join("..").metadata()?;
+    if rustix::process::geteuid().is_root() {
+        for file in folder.read_dir()? {
+            chown(file?.path(), Some(owner.uid()), Some(owner.gid()))?;
+        }
+        chown(folder, Some(owner.uid()), Some(owner.gid()))?;
+    }
+    Ok(())
 }
 
 /// Whatever has the name: an account, a client of the broker, a unit on the fleet's page.

@@ -133,7 +133,7 @@ impl Store {
     /// Whether the unit may hold records that a restore has taken from the hub.
     pub fn owes_records(&self, unit: &UnitName) -> Result<bool> {
         let sql = "SELECT 1 FROM fleet, settings WHERE unit = ? AND resent_at ISNULL AND name = ?";
-        Ok(self.connection.prepare_cached(sql)?.exists((self.add_unit(unit)?, RESTORED_AT))?)
+        Ok(self.connection.prepare_cached(sql)?.exists((self.unit_id(unit)?, RESTORED_AT))?)
     }
 
     pub fn mark_resent(&self, unit: &UnitName, reply: &str, now: Timestamp) -> Result<()> {
