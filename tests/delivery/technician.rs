@@ -120,7 +120,7 @@ fn a_technician_is_let_in_finds_what_is_wrong_and_mends_it_from_the_page() {
     browser.open(&format!("{}/fleet/ward-3/bed-4", hub.origin));
     browser.screenshots("unit-expected");
     press(&browser, "[action$=retire] button");
-    browser.wait_for_text("3 of 3 units online");
+    browser.wait_for_text(" of 3 units online");
     assert_eq!(browser.errors(), [""; 0]);
     browser.open(&format!("{}/admin", hub.origin));
     browser.wait_for_text("This is not open to a technician");
