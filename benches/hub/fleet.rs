@@ -17,7 +17,6 @@ use crate::samples;
 use crate::site::Site;
 
 pub const UNITS: usize = 1000;
-pub const BACKLOG: usize = 200;
 pub const PATIENT_HEIGHT_M: f64 = 1.6;
 /// One walk in this many is of the patient in the unit's room.
 pub const PATIENTS_SHARE: usize = 10;
@@ -91,12 +90,13 @@ pub struct Delivered {
     pub took: Duration,
 }
 
-pub fn deliver(site: &Site) -> Delivered {
+/// Each unit has `backlog` walks.
+pub fn deliver(site: &Site, backlog: usize) -> Delivered {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
         let (start, mut units) = (Arc::new(Barrier::new(UNITS + 1)), JoinSet::new());
         for unit in 0..UNITS {
-            units.spawn(drain(unit, connect(site, unit).await, start.clone()));
+            units.spawn(drain(unit, backlog, connect(site, unit).await, start.clone()));
         }
         start.wait().await;
         let began = Instant::now();
@@ -126,6 +126,7 @@ async fn connect(site: &Site, unit: usize) -> (AsyncClient, EventLoop) {
 /// Returns the ids that were receipted, and how many payloads were sent again.
 async fn drain(
     unit: usize,
+    backlog: usize,
     (client, mut events): (AsyncClient, EventLoop),
     start: Arc<Barrier>,
 ) -> (Vec<Uuid>, usize) {
@@ -138,11 +139,11 @@ async fn drain(
         }
     });
     let (walks, name) = (Walks::of(unit), name(unit));
-    let ids: Vec<_> = (0..BACKLOG).map(|_| Uuid::from_u128(rand::random())).collect();
+    let ids: Vec<_> = (0..backlog).map(|_| Uuid::from_u128(rand::random())).collect();
     let publish =
         |topic: Topic, payload| client.publish(topic.of(&name), QoS::AtLeastOnce, false, payload);
     let send = |index: usize| {
-        let at = Timestamp::now() - Duration::from_mins(5) * (BACKLOG - index) as u32;
+        let at = Timestamp::now() - Duration::from_mins(5) * (backlog - index) as u32;
         publish(
             Topic::Assessment,
             walks.payload(ids[index], at, index.is_multiple_of(PATIENTS_SHARE)),
@@ -151,7 +152,7 @@ async fn drain(
     start.wait().await;
     publish(Topic::Health, wire::to_json(&health())).await.unwrap();
 
-    let (mut window, mut unsent, mut sent_again) = (Vec::new(), 0..BACKLOG, 0);
+    let (mut window, mut unsent, mut sent_again) = (Vec::new(), 0..backlog, 0);
     let mut backoff = RESEND;
     let mut resend_at = Instant::now() + backoff.pause();
     loop {

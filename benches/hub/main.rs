@@ -2,7 +2,8 @@
 //!
 //! It needs Linux, Mosquitto and 12 GB of disk, and fails if a figure misses its target. Name
 //! `ingest` or `pages` for only that part. `GAITD_BENCH_STATE` names a folder in which the filled
-//! database is kept for the next run, and `GAITD_BENCH_RECORDS` another size for it.
+//! database is kept for the next run, `GAITD_BENCH_RECORDS` another size for it, and
+//! `GAITD_BENCH_BACKLOG` another number of walks for each unit.
 
 // It borrows the tests' rig, and needs only a part.
 #![allow(dead_code)]
@@ -29,7 +30,7 @@ use gaitd::hub::store::Store;
 use gaitd::{assessment, clock, wire};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use self::fleet::{BACKLOG, UNITS};
+use self::fleet::UNITS;
 use self::rig::ask;
 use self::site::Site;
 use self::support::process::{Process, megabytes};
@@ -46,6 +47,10 @@ struct Hub {
     cookie: String,
 }
 
+fn setting(name: &str, usual: usize) -> usize {
+    std::env::var(name).map_or(usual, |text| text.parse().expect(name))
+}
+
 fn main() {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let is_wanted = |part: &str| named.is_empty() || named.iter().any(|word| word == part);
@@ -54,8 +59,7 @@ fn main() {
     // Not /tmp, which may be in memory.
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let state = std::env::var_os("GAITD_BENCH_STATE").map_or(scratch.path().into(), PathBuf::from);
-    let records = std::env::var("GAITD_BENCH_RECORDS").map_or(5_000_000, |it| it.parse().unwrap());
-    let stored = fill::up_to(&state, records).unwrap();
+    let stored = fill::up_to(&state, setting("GAITD_BENCH_RECORDS", 5_000_000)).unwrap();
     let size_gb = state.join("hub.db").metadata().unwrap().len() as f64 / 1e9;
     println!("stored: {stored} records of {} bytes, in {size_gb:.1} GB", fleet::Walks::of(0).len());
 
@@ -141,10 +145,10 @@ fn pages(hub: &Hub) -> bool {
 
 /// The hub is killed as the last receipt arrives, so only what it had committed is found.
 fn ingest(hub: &mut Hub, site: &Site, state: &Path) -> bool {
-    let before_s = hub.process.processor_s();
+    let (before_s, backlog) = (hub.process.processor_s(), setting("GAITD_BENCH_BACKLOG", 200));
     let mut answers = Vec::new();
     let delivered = std::thread::scope(|scope| {
-        let units = scope.spawn(|| fleet::deliver(site));
+        let units = scope.spawn(|| fleet::deliver(site, backlog));
         for path in
             ["/", "/fleet", "/patients/1"].iter().cycle().take_while(|_| !units.is_finished())
         {
@@ -163,7 +167,7 @@ fn ingest(hub: &mut Hub, site: &Site, state: &Path) -> bool {
     let per_s = count / delivered.took.as_secs_f64();
     answers.sort();
     println!(
-        "ingest: {UNITS} units with {BACKLOG} walks each, over TLS: {per_s:.0} a second, {lost} lost, \
+        "ingest: {UNITS} units with {backlog} walks each, over TLS: {per_s:.0} a second, {lost} lost, \
          {} sent again; {:.0} µs of the hub's processor time for each; meanwhile pages took {:.0?}, \
          and {:.0?} at most",
         delivered.sent_again,

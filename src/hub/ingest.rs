@@ -111,7 +111,12 @@ impl Worker {
                 let outcome = self.store(&messages);
                 self.note(outcome);
             }
-            if messages.len() < MAX_BATCH || is_stopping || self.sent_at.elapsed() >= GATHER_FOR {
+            let is_behind = messages.len() == MAX_BATCH && !is_stopping;
+            // In a flood, walks come first; each minute's chores catch up with them.
+            if !is_behind && self.unsent.values().any(|receipt| !receipt.ids.is_empty()) {
+                self.chores.records_arrived();
+            }
+            if !is_behind || self.sent_at.elapsed() >= GATHER_FOR {
                 self.send_receipts();
             }
             std::thread::sleep(PAUSE);
@@ -166,11 +171,8 @@ impl Worker {
         self.sent_at = Instant::now();
         let time = Some(System.wall()).filter(|&now| clock::is_plausible(now));
         for (unit, receipt) in std::mem::take(&mut self.unsent) {
-            let (has_records, is_answer) = (!receipt.ids.is_empty(), receipt.answers.is_some());
+            let is_answer = receipt.answers.is_some();
             self.hub.post.publish(Topic::Receipt, &unit, &Receipt { time, ..receipt });
-            if has_records {
-                self.chores.records_arrived();
-            }
             // After the answer, which sets the clock by which the unit judges a command.
             if is_answer && self.store.owes_records(&unit).unwrap_or(false) {
                 self.ask_for_records(unit);

@@ -159,4 +159,10 @@ fn a_technician_is_let_in_finds_what_is_wrong_and_mends_it_from_the_page() {
     browser.click("[name=role] :first-child");
     browser.click("[value=set_role]");
     browser.wait_for_text("Only another administrator");
+
+    // As when a tablet wakes after its sign-in has ended.
+    browser.open(&format!("{}/admin", hub.origin));
+    hub.ask("revoke admin");
+    browser.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
+    browser.wait_for_text("Nobody has an account yet");
 }

@@ -10,7 +10,7 @@ use crate::assessment::{GaitSignature, WalkId};
 use crate::clock::is_plausible;
 use crate::db::Millis;
 use crate::wire::payload::{self, Unreadable};
-use crate::wire::{Record, UnitName};
+use crate::wire::{Header, Record, UnitName};
 
 /// Of payloads without even an id, which no unit of ours sends and none is told were kept.
 const MAX_UNIDENTIFIED: u32 = 1000;
@@ -47,6 +47,12 @@ impl Batch<'_> {
 
     /// Stores the payload unless it is known, or else sets it aside. Returns the id to receipt.
     pub fn assessment(&self, sender: &UnitName, payload: &[u8]) -> Result<Option<WalkId>> {
+        // A hub that is behind is sent much twice, so that must cost it little.
+        if let Some(Header { id, .. }) = Header::at_front(payload)
+            && self.has(id)?
+        {
+            return Ok(Some(id));
+        }
         let (payload, signature) = payload::without_signature(payload);
         let payload = &payload[..];
         let (id, cause, detail) = match Record::decode(payload) {

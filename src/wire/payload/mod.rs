@@ -152,7 +152,7 @@ impl Header {
     }
 
     /// Ours come first, and reading no further halves the cost of decoding a record.
-    fn at_front(payload: &[u8]) -> Option<Self> {
+    pub fn at_front(payload: &[u8]) -> Option<Self> {
         const MAP_OF_EIGHT: &[u8] = &[0xa8];
         let (0xa8..=0xb7, entries) = payload.split_first()? else { return None };
         let entries = Some(entries).filter(|_| payload.len() <= MAX_BYTES)?;
