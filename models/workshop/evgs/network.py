@@ -73,7 +73,8 @@ class ChildGaitVideo(nn.Module):
         return (self.head(self.features(patches, foreground)),)
 
     def features(self, patches: Tensor, foreground: Tensor) -> Tensor:
-        places, present = self.places, None
+        places: Tensor = self.places
+        present = None
         if self.prunes and torch.onnx.is_in_onnx_export():
             kept = foreground[0].nonzero()[:, 0]
             patches, places = patches.index_select(1, kept), places.index_select(0, kept)

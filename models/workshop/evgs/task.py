@@ -92,7 +92,7 @@ class _Targets:
         )
         true = self.values[rows]
         misses = functional.smooth_l1_loss(values, true.nan_to_num(), reduction="none", beta=0.3)
-        return classes + VALUE_WEIGHT * (misses * ~true.isnan()).mean()
+        return classes.add((misses * ~true.isnan()).mean(), alpha=VALUE_WEIGHT)
 
 
 def quantised(model: ChildGaitVideo, data: Dataset) -> ChildGaitVideo:
