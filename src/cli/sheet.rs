@@ -12,6 +12,10 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
+    pub fn columns(&self) -> &[String] {
+        self.header
+    }
+
     pub fn has(&self, column: &str) -> bool {
         self.header.iter().any(|name| name == column)
     }

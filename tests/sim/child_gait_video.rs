@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use gaitd::assessment::evgs::{Form, Item};
 use gaitd::assessment::{Event, View};
 use gaitd::model::{Kernels, Options};
 use gaitd::nets::evgs::{FILE, Format, Landings, Sight};
@@ -122,6 +123,21 @@ fn a_walk_that_is_oblique_or_has_gaps_gives_no_clips() {
 }
 
 #[test]
+fn the_shipped_model_answers_only_what_its_view_shows_and_its_gate_allows() -> Result<()> {
+    let network = FILE.load(&Options::default())?;
+    let mut form = Form::default();
+    let legs = clips(View::Side, &watch(&Child::random(4).scene(SeenFrom::Right)));
+    network.add_scores(&legs, &mut form)?;
+    assert!(form.get(Side::Right, Item::TrunkSagittal).is_some());
+    assert_eq!(form.get(Side::Right, Item::FootClearance), None);
+    for (_, item, rating) in form.iter() {
+        assert_eq!(item.rule().plane, Sight::Near.plane());
+        assert!(rating.score <= 1 && rating.is_proposal(item));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_scored_video_gives_the_childs_walk_and_not_the_adults() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let dir = dir.path();
@@ -129,6 +145,7 @@ fn a_scored_video_gives_the_childs_walk_and_not_the_adults() -> Result<()> {
     for (list, cause) in [
         ("file,subject,left_heel_lift\na.mp4,7,3\n", "`left_heel_lift` is \"3\""),
         ("file,subject,heel_lift\na.mp4,7,1\n", "it has no score"),
+        ("file,subject,left_heel_lift,left_heel\na.mp4,7,1,1\n", "`left_heel` names no item"),
     ] {
         fs::write(dir.join("list.csv"), list)?;
         fails(dir, "dataset out evgs videos list.csv", cause);

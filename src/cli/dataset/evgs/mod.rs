@@ -124,11 +124,19 @@ fn watcher(models: &ModelArgs) -> Result<Watcher> {
     Ok(watcher)
 }
 
-fn scored(row: &Row) -> Result<Labels> {
+fn scored<'a>(row: &'a Row) -> Result<Labels> {
     let mut scores = BTreeMap::new();
-    for (side, item) in all_items() {
-        let column = format!("{side}_{item}");
-        let Some(text) = row.optional(&column) else { continue };
+    let leg_and_item = |column: &'a String| {
+        let of_side = |side| Some((column, side, column.strip_prefix(&format!("{side}_"))?));
+        Side::BOTH.into_iter().find_map(of_side).filter(|(.., item)| *item != "total")
+    };
+    for (column, side, item) in row.columns().iter().filter_map(leg_and_item) {
+        // A misspelt column would silently lose its scores.
+        let item = item.parse().ok().with_context(|| {
+            let names: Vec<&str> = Item::iter().map(Into::into).collect();
+            format!("the column `{column}` names no item; they are {}", names.join(", "))
+        })?;
+        let Some(text) = row.optional(column) else { continue };
         let score = text.parse().ok().filter(|score| *score <= WORST_SCORE);
         let score =
             score.with_context(|| format!("`{column}` is {text:?}; give 0, 1 or 2, or nothing"))?;
