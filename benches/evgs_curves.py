@@ -7,11 +7,14 @@ Reads Parkinsons_Data.csv of the repository mcareyucd/FGDI. Prints a table in Ma
 import argparse
 import csv
 import json
+import os
 import statistics
 import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -107,11 +110,10 @@ def main() -> None:
     parser.add_argument("curves", type=Path)
     parser.add_argument("--gaitd", default="target/release/gaitd")
     args = parser.parse_args()
-    found = [
-        outcome
-        for seed, curves in enumerate(sessions(args.curves).values())
-        for outcome in outcomes(curves, measured(args.gaitd, curves, seed))
-    ]
+    people = list(sessions(args.curves).values())
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        forms = pool.map(partial(measured, args.gaitd), people, range(len(people)))
+    found = [it for pair in zip(people, forms, strict=True) for it in outcomes(*pair)]
     print("| item | same score | of the atypical | mean error |\n|---|---|---|---|")
     for item in ITEMS:
         print(row(f"`{item}`", [it for it in found if it.item == item]))

@@ -20,6 +20,18 @@ pub use self::timed::{
 };
 pub use crate::pose::Side;
 
+/// In JSON, a reason is its wording.
+macro_rules! serialize_as_text {
+    ($($reason:ty),*) => {$(
+        impl Serialize for $reason {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+    )*};
+}
+serialize_as_text!(Doubt, NotTimed, Reason);
+
 /// A longer walk is split, so that a payload has a fixed largest size.
 pub const MAX_STEPS: usize = 40;
 /// A contact and a toe-off for each step, and for the foot that was down before the first.

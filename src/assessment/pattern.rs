@@ -1,6 +1,6 @@
 //! The gait pattern of a walk, or why it has none.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, FromRepr, IntoStaticStr};
 
 use super::Side;
@@ -78,12 +78,6 @@ pub enum Doubt {
     NoClearStride = 3,
     #[strum(to_string = "the walker is too small in the picture")]
     TooSmall = 4,
-}
-
-impl Serialize for Doubt {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }
 
 /// As in "hemiplegic, severe, right side".

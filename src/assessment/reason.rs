@@ -1,7 +1,5 @@
 //! Why a measure was withheld.
 
-use serde::{Serialize, Serializer};
-
 /// The numbers are stored and sent, so they never change. The wording may.
 #[derive(
     Clone,
@@ -43,10 +41,4 @@ pub enum Reason {
     WrongClock = 11,
     #[strum(to_string = "needs this leg on the camera's side")]
     FarLeg = 12,
-}
-
-impl Serialize for Reason {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }

@@ -1,6 +1,6 @@
 //! The result of a timed test. The numbers of the enums are stored and sent, so they never change.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::WalkId;
 
@@ -208,10 +208,4 @@ pub enum NotTimed {
     /// Entered by a clinician.
     #[strum(to_string = "the person was unable to do the test")]
     Unable = 13,
-}
-
-impl Serialize for NotTimed {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }
