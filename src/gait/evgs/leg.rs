@@ -48,6 +48,18 @@ impl<'a> Leg<'a> {
         (100.0 * after_s / self.stride_s).round().rem_euclid(100.0) as u8
     }
 
+    /// Over that many strides, centred on a time at which it was seen.
+    pub fn mean_around(
+        &self,
+        time_s: f64,
+        strides: f64,
+        quantity: impl Fn(f64) -> Option<f64>,
+    ) -> Option<f64> {
+        quantity(time_s)?;
+        let offsets = (0..8).map(|eighth| (f64::from(eighth) - 3.5) / 8.0);
+        mean(offsets.filter_map(|offset| quantity(time_s + offset * strides * self.stride_s)))
+    }
+
     /// Each one's start and end, and whether both were seen rather than guessed.
     fn spans(&self, phase: Phase) -> Vec<([f64; 2], bool)> {
         let (walk, swings) = (self.walk, self.walk.swings);

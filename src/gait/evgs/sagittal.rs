@@ -15,6 +15,9 @@ use crate::pose::{Joint, Side};
 const HEEL_UP_DEG: [f64; 3] = [-3.0, -6.0, -9.0];
 /// The far ankle reads this much too high late in stance.
 const FAR_ANKLE_EXCESS_DEG: f64 = 2.0;
+/// The swinging ankle is averaged over this much of a stride, which takes about that off its peak.
+const PASSING_STRIDES: f64 = 0.125;
+const PASSING_LOSS_DEG: f64 = 1.0;
 /// As a share of the swing.
 const TERMINAL_SWING: f64 = 0.95;
 /// The knee is straightest there for only a frame or two, which reads this much too bent.
@@ -25,16 +28,18 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
     let joints =
         |phase| [0, 1, 2].map(|joint| leg.over(phase, |at| angles.at_deg(side, joint, at)));
     let [hip, knee, ankle] = joints(Phase::Stance);
-    let [swung_hip, swung_knee, swung_ankle] = joints(Phase::Swing);
+    let [swung_hip, swung_knee, _] = joints(Phase::Swing);
     let sole = |phase| leg.over(phase, |time_s| angles.sole_deg(side, time_s));
     let swung_sole = sole(Phase::Swing);
     let trunk = Side::BOTH.map(|side| profile.slant_rad(Joint::Shoulder, Joint::Hip, side));
+    let lean_deg = |at| mean(trunk.iter().filter_map(|it| it.at(at))).map(|rad| -rad.to_degrees());
     // Over a step, since the landmarks of real shoulders and hips rock with the limbs at each one.
-    let lean_deg = |at: f64| {
-        let times = (0..8).map(|it| at + leg.stride_s * (f64::from(it) - 3.5) / 16.0);
-        let slants = times.flat_map(|time_s| trunk.iter().filter_map(move |it| it.at(time_s)));
-        mean(slants).map(|slant_rad| -slant_rad.to_degrees())
-    };
+    let lean = leg.over(Phase::Stance, |at| leg.mean_around(at, 0.5, lean_deg));
+    // The foot's landmarks jump as it passes the other, just where the ankle peaks.
+    let swung_ankle = leg.over(Phase::Swing, |at| {
+        let ankle_deg = leg.mean_around(at, PASSING_STRIDES, |at| angles.at_deg(side, 2, at))?;
+        Some(ankle_deg + PASSING_LOSS_DEG)
+    });
     let clearance = || {
         let clearance_m = posture::clearance_m(leg.walk, profile, side).ok()?;
         let value = 1000.0 * clearance_m * REFERENCE_HEIGHT_M / ground.height_m;
@@ -56,7 +61,7 @@ pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> 
         (Item::KneeFlexionSwing, read(&swung_knee, Overlay::highest)),
         (Item::HipExtensionStance, read(&hip, Overlay::lowest)),
         (Item::HipFlexionSwing, read(&swung_hip, Overlay::highest)),
-        (Item::TrunkSagittal, read(&leg.over(Phase::Stance, lean_deg), |it| it.peak(f64::abs))),
+        (Item::TrunkSagittal, read(&lean, |it| it.peak(f64::abs))),
     ]
 }
 
