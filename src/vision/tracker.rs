@@ -124,6 +124,10 @@ impl Tracker {
             let id = scene.admit(&sighting, &mut self.next_id);
             seen.push((id, sighting));
         }
+        // Among several people, hips that are off their own mask may be half someone else's.
+        if scene.people.len() > 1 {
+            seen.retain(|(_, it)| it.pose.silhouette.covers(it.pose.middle(Joint::Hip)));
+        }
         hide_what_is_behind(&mut seen);
         Ok(seen.into_iter().map(|(id, sighting)| (id, sighting.pose)).collect())
     }

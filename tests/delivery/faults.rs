@@ -142,11 +142,11 @@ fn a_broker_without_a_hub_takes_nothing_out_of_the_outbox_which_warns_at_half() 
     let broker = Mosquitto::running();
     let (unit, spy) = (Unit::new(&broker.url()), Spy::start(&broker));
     unit.configure("outbox_mb = 1");
-    let ids = unit.fill(600);
+    let ids = unit.fill(400);
     let mut run = Process::start(&mut unit.play(&NOBODY));
     run.wait_for_log("% full, and walks will be lost once it is full");
     spy.expect("assessment", |_| true);
-    assert!(run.terminate().success() && run.log().contains("600 records wait"));
+    assert!(run.terminate().success() && run.log().contains("400 records wait"));
 
     let mut run = Process::start(&mut unit.play(&NOBODY));
     run.wait_for_log("connected to the broker");

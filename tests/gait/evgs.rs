@@ -22,8 +22,17 @@ fn alone(child: &Child, seen_from: SeenFrom) -> Scene {
 #[test]
 fn from_pixels_items_that_are_clear_of_an_edge_get_their_true_score() {
     let (mut clear, mut atypical, mut wrong) = (0, 0, Vec::new());
-    for seed in 100..103 {
-        let child = Child::random(seed);
+    let is_marked = |(_, child): &(u64, Child)| {
+        let form = child.form();
+        let is_clearly_atypical = |&(side, item): &(Side, Item)| {
+            let (rule, truth) = (item.rule(), form.get(side, item));
+            rule.evidence == Evidence::Direct
+                && truth.score > 0
+                && !rule.is_near_edge(truth.value, false)
+        };
+        Form::places().filter(is_clearly_atypical).count() >= 3
+    };
+    for (seed, child) in (100..).map(|seed| (seed, Child::random(seed))).filter(is_marked).take(3) {
         let views = [SeenFrom::Left, SeenFrom::Right, SeenFrom::Front];
         let walks: Vec<Assessment> =
             views.into_iter().flat_map(|view| walks(filmed(&alone(&child, view)))).collect();

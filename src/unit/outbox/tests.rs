@@ -86,15 +86,15 @@ fn a_hundred_thousand_of_the_largest_walks_fit_before_the_warning() -> Result<()
 #[test]
 fn a_filling_outbox_warns_early_and_a_full_one_still_delivers_everything() -> Result<()> {
     let dir = tempfile::tempdir()?;
-    let mut outbox = filled(dir.path(), 1, 300);
+    let mut outbox = filled(dir.path(), 1, 200);
     assert!(!warns_of(&mut outbox, "% full"));
     let mut outbox = {
         drop(outbox);
-        filled(dir.path(), 1, 600)
+        filled(dir.path(), 1, 400)
     };
     assert!(warns_of(&mut outbox, "% full") && !warns_of(&mut outbox, "in memory"));
 
-    (600..1100).for_each(|seed| outbox.push(entry(seed)));
+    (400..1100).for_each(|seed| outbox.push(entry(seed)));
 
     assert!(outbox.unsaved() > 0 && warns_of(&mut outbox, "in memory"));
     assert_eq!(outbox.report().waiting, 1100);
