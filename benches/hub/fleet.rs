@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use gaitd::assessment::Walker;
 use gaitd::hub::enrolment::{Client, Keys};
-use gaitd::wire::{self, Backoff, Health, Receipt, Sight, Subject, Topic, UnitName};
+use gaitd::unit::delivery::{RESEND, Reach};
+use gaitd::wire::{self, Health, Receipt, Sight, Subject, Topic, UnitName};
 use jiff::Timestamp;
 use rumqttc::{AsyncClient, Event, EventLoop, MqttOptions, Packet, QoS, Transport};
 use tokio::sync::Barrier;
@@ -21,8 +22,7 @@ pub const PATIENT_HEIGHT_M: f64 = 1.6;
 /// One walk in this many is of the patient in the unit's room.
 pub const PATIENTS_SHARE: usize = 10;
 const PATIENCE: Duration = Duration::from_mins(5);
-const WINDOW: usize = 64;
-const RESEND: Backoff = Backoff::new(Duration::from_secs(4), Duration::from_secs(60));
+const QUEUED_REQUESTS: usize = 256;
 
 pub fn name(unit: usize) -> UnitName {
     format!("ward-{}/room-{}", unit / 25, unit % 25).parse().unwrap()
@@ -116,7 +116,7 @@ async fn connect(site: &Site, unit: usize) -> (AsyncClient, EventLoop) {
         Some((read("unit.pem"), read("unit.key"))),
         None,
     ));
-    let (client, mut events) = AsyncClient::new(options, 4 * WINDOW);
+    let (client, mut events) = AsyncClient::new(options, QUEUED_REQUESTS);
     events.network_options.set_connection_timeout(60).set_tcp_nodelay(true);
     client.try_subscribe(Topic::Receipt.of(&name(unit)), QoS::AtLeastOnce).unwrap();
     while !matches!(events.poll().await.unwrap(), Event::Incoming(Packet::SubAck(_))) {}
@@ -152,31 +152,30 @@ async fn drain(
     start.wait().await;
     publish(Topic::Health, wire::to_json(&health())).await.unwrap();
 
-    let (mut window, mut unsent, mut sent_again) = (Vec::new(), 0..backlog, 0);
-    let mut backoff = RESEND;
+    // The first `sent` of those that wait are on their way.
+    let (mut waiting, mut sent, mut sent_again) = (Vec::from_iter(0..backlog), 0, 0);
+    let (mut backoff, mut reach, mut sent_at) = (RESEND, Reach::default(), Instant::now());
     let mut resend_at = Instant::now() + backoff.pause();
-    loop {
-        for index in unsent.by_ref().take(WINDOW - window.len()) {
-            window.push(index);
-            send(index).await.unwrap();
-        }
-        let waiting = window.len();
-        if waiting == 0 {
-            return (ids.clone(), sent_again);
+    while !waiting.is_empty() {
+        while sent < reach.records().min(waiting.len()) {
+            send(waiting[sent]).await.unwrap();
+            (sent, sent_at) = (sent + 1, Instant::now());
         }
         if let Ok(receipt) = tokio::time::timeout_at(resend_at.into(), inbox.recv()).await {
             let receipt = receipt.expect("the broker has gone");
-            window.retain(|&index| !receipt.ids.contains(&ids[index]));
-            if window.len() == waiting {
+            let is_receipted = |index: &usize| receipt.ids.contains(&ids[*index]);
+            if !waiting.iter().any(is_receipted) {
                 continue;
             }
+            sent -= waiting[..sent].iter().copied().filter(is_receipted).count();
+            waiting.retain(|index| !is_receipted(index));
+            reach.note_receipt(sent_at.elapsed());
             backoff.reset();
         } else {
-            sent_again += waiting;
-            for &index in &window {
-                send(index).await.unwrap();
-            }
+            sent_again += std::mem::take(&mut sent);
+            reach = Reach::default();
         }
         resend_at = Instant::now() + backoff.pause();
     }
+    (ids.clone(), sent_again)
 }

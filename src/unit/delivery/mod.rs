@@ -3,6 +3,7 @@
 //! A window of the oldest records is sent, and sent again after growing pauses, until the hub's
 //! receipt. The broker's acknowledgement plays no part: it comes even when no hub is listening.
 
+mod reach;
 mod signatures;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
+pub use self::reach::Reach;
 use self::signatures::Signatures;
 use super::calendar::Calendar;
 use super::outbox::{Entry, Outbox};
@@ -18,9 +20,8 @@ use crate::clock::{Clock, Uptime};
 use crate::config;
 use crate::wire::{Backoff, Header, Receipt, Record, Subject, UnitName, payload};
 
-/// Few enough that a hub's absence costs little traffic, and enough to keep its commits large.
-const WINDOW: usize = 64;
-const RESEND: Backoff = Backoff::new(Duration::from_secs(4), Duration::from_secs(60));
+const WINDOW: usize = reach::MOST;
+pub const RESEND: Backoff = Backoff::new(Duration::from_secs(4), Duration::from_secs(60));
 /// How long an undated unit holds back on a new connection, for the hub to tell it the time.
 const WAIT_FOR_TIME: Duration = Duration::from_secs(1);
 /// A smaller correction of the boot's start is not worth a write to the card.
@@ -35,6 +36,8 @@ pub struct Delivery {
     signatures: Signatures,
     /// How many at the front of the window have been sent since the last pause.
     sent: usize,
+    sent_at: Uptime,
+    reach: Reach,
     backoff: Backoff,
     resend_at: Uptime,
     hold_until: Uptime,
@@ -52,6 +55,8 @@ impl Delivery {
             window: Vec::new(),
             signatures: Signatures::default(),
             sent: 0,
+            sent_at: Uptime(0),
+            reach: Reach::default(),
             backoff: RESEND,
             resend_at: Uptime(0),
             hold_until: Uptime(0),
@@ -80,6 +85,7 @@ impl Delivery {
     /// Whatever was sent before may not have reached the hub.
     pub fn start_over(&mut self) {
         self.sent = 0;
+        self.reach = Reach::default();
         self.backoff.reset();
         self.hold_until = self.now() + WAIT_FOR_TIME;
     }
@@ -101,6 +107,8 @@ impl Delivery {
             self.signatures.forget(&ids);
             let now = self.calendar.trusted_now().or(receipt.time);
             self.outbox.mark_receipted(&ids, now.unwrap_or_else(|| self.calendar.best_now()));
+            let waited_ms = self.now().0.saturating_sub(self.sent_at.0);
+            self.reach.note_receipt(Duration::from_millis(waited_ms));
             self.backoff.reset();
             self.resend_at = self.now() + self.backoff.pause();
             self.top_up();
@@ -121,12 +129,18 @@ impl Delivery {
         {
             return Vec::new();
         }
-        if self.sent == 0 || now >= self.resend_at {
-            self.sent = 0;
+        if self.sent > 0 && now >= self.resend_at {
+            (self.sent, self.reach) = (0, Reach::default());
+        }
+        if self.sent == 0 {
             self.resend_at = now + self.backoff.pause();
         }
-        let unsent = self.window[self.sent..].to_vec();
-        self.sent = self.window.len();
+        let until = self.reach.records().clamp(self.sent, self.window.len());
+        let unsent = self.window[self.sent..until].to_vec();
+        self.sent = until;
+        if !unsent.is_empty() {
+            self.sent_at = now;
+        }
         let ready = |Entry { id, payload }| {
             let payload = self.dated(&payload).unwrap_or(payload);
             let signature = self.signatures.of(id);

@@ -135,6 +135,24 @@ fn a_week_without_the_hub_and_with_power_cuts_loses_and_doubles_nothing() {
 }
 
 #[test]
+fn more_is_sent_at_once_while_receipts_are_prompt_and_less_when_they_are_late() {
+    let mut rig = Rig::new();
+    (0..400).for_each(|seed| _ = rig.walk(seed));
+    let mut round = |wait: Duration| {
+        let sent = rig.sent();
+        rig.wait(wait);
+        rig.receipt(&sent);
+        sent.len()
+    };
+    assert_eq!([SECOND / 10; 6].map(&mut round), [6, 12, 24, 48, 64, 64]);
+    assert_eq!([SECOND * 3 / 2; 2].map(&mut round), [64, 32]);
+
+    assert_eq!(rig.sent().len(), 16);
+    rig.wait(5 * SECOND);
+    assert_eq!(rig.sent().len(), 6);
+}
+
+#[test]
 fn only_what_was_not_receipted_is_sent_again() {
     let mut rig = Rig::new();
     (0..3).for_each(|seed| _ = rig.walk(seed));
