@@ -75,6 +75,11 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> Result<()> {
     replace().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Fails if no file can be made in the folder of `path`, so that a command can say so before its work.
+pub fn probe_beside(path: &Path) -> std::io::Result<()> {
+    tempfile::tempfile_in(std::path::absolute(path)?.with_file_name("")).map(drop)
+}
+
 /// A date in a column: milliseconds since 1970.
 #[derive(Clone, Copy, Debug)]
 pub struct Millis(pub Timestamp);

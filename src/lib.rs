@@ -19,6 +19,7 @@ pub mod pipeline;
 pub mod pose;
 pub mod report;
 pub mod sim;
+pub mod statistics;
 pub mod unit;
 pub mod vision;
 pub mod wire;

@@ -84,7 +84,7 @@ impl Silhouette {
     }
 }
 
-/// The luma over a silhouette's square. It serves only to find how each part moves.
+/// The luma over a silhouette's square.
 #[derive(Clone, PartialEq)]
 pub struct Greys(pub Box<[u8; Self::SIDE * Self::SIDE]>);
 
@@ -104,7 +104,7 @@ pub struct Pose {
     pub time_s: f64,
     pub landmarks: [Landmark; LANDMARKS],
     pub silhouette: Silhouette,
-    /// Only where signatures are on.
+    /// Only where the signature or the EVGS network runs.
     pub greys: Option<Greys>,
     /// How far the background has slid across the picture since the start, as a camera pans.
     pub scene_shift_px: Vector2<f32>,
@@ -113,6 +113,14 @@ pub struct Pose {
 impl Pose {
     pub fn joint(&self, joint: Joint, side: Side) -> &Landmark {
         &self.landmarks[joint.index(side)]
+    }
+
+    /// Whether the person is inside the picture from shoulders to ankles. A limb that is behind the
+    /// other is inside, and has a little visibility.
+    pub fn is_whole(&self) -> bool {
+        let is_inside =
+            |joint| Side::BOTH.iter().all(|&side| self.joint(joint, side).visibility > 0.0);
+        is_inside(Joint::Ankle) && is_inside(Joint::Shoulder)
     }
 
     /// The pixel halfway between a left and a right joint.

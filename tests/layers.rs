@@ -3,8 +3,17 @@
 use std::path::{Path, PathBuf};
 
 /// Plain types and small services. They use only each other, and every layer may use them.
-const PLAIN: &[&str] =
-    &["assessment", "calibration", "clinical", "clock", "config", "db", "frame", "pose"];
+const PLAIN: &[&str] = &[
+    "assessment",
+    "calibration",
+    "clinical",
+    "clock",
+    "config",
+    "db",
+    "frame",
+    "pose",
+    "statistics",
+];
 
 /// Each layer, and the others that it may use. `cli` may use them all.
 const LAYERS: &[(&str, &[&str])] = &[

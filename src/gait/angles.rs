@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::profile::{Course, Profile};
 use super::sheet::Sheet;
-use super::signal::median;
 use super::walk::Walk;
 use crate::assessment::{CURVE_POINTS, LegJoint, Measure, Reason, Traces, rounded};
 use crate::pose::{Joint, Side};
+use crate::statistics::median;
 
 /// A lab measures the hip against the pelvis, which tilts forward by about this much
 /// (Schwartz et al. 2008). Landmarks cannot show the tilt.

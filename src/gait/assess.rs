@@ -9,11 +9,11 @@ use super::moment::Moment;
 use super::pass::{Lens, Pass, passes};
 use super::profile::Profile;
 use super::sheet::Sheet;
-use super::signal::median;
 use super::walk::{Walk, walks};
 use super::{Camera, evgs, landing, moment, posture, rhythm, sides, swings, tempo, times};
 use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
 use crate::pose::{Joint, Pose};
+use crate::statistics::median;
 
 /// Without floor marks, the lens is taken to be a phone's or a webcam's: this many half diagonals.
 const USUAL_FOCAL: f64 = 1.35;

@@ -9,11 +9,12 @@ use super::Setting;
 use super::camera::Camera;
 use super::moment::Moment;
 use super::pass::view_of;
-use super::signal::{median, spread, tolerant_weight, weighted_mean};
+use super::signal::tolerant_weight;
 use super::swing::Print;
 use super::walk::{Footprint, Walk};
 use crate::assessment::{Reason, View, Walker, rounded};
 use crate::pose::{Joint, Side};
+use crate::statistics::{median, spread, weighted_mean};
 
 const USUAL_HEIGHT_M: f64 = 1.7;
 /// Heads differ little in size, from small children up.

@@ -6,10 +6,11 @@
 
 use super::moment::{FOOT, Moment};
 use super::pass::Pass;
-use super::signal::{Series, Shape, mean, median, tolerant_weight, weighted_mean};
+use super::signal::{Series, Shape, tolerant_weight};
 use super::swing::{Swing, Timing};
 use crate::assessment::View;
 use crate::pose::Joint;
+use crate::statistics::{mean, median, weighted_mean};
 
 /// In swings: a sign that strays this far from its usual lag, or whose lag differs this much
 /// between the legs, counts for half.

@@ -4,10 +4,10 @@ use nalgebra::Vector3;
 
 use super::ground::{Ground, Scale};
 use super::sheet::{ByLeg, Sheet, symmetry_pct, tells_legs_apart};
-use super::signal::{quantile, weighted_mean};
 use super::walk::{Footprint, Walk};
 use crate::assessment::{Measure, Reason, Step, View};
 use crate::pose::Side;
+use crate::statistics::{quantile, weighted_mean};
 
 /// A footprint seen for less time, as at the picture's edge, counts for less toward the speed.
 const WELL_SEEN_S: f64 = 0.2;

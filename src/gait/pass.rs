@@ -9,9 +9,10 @@ use std::ops::Range;
 use nalgebra::{Point2, Rotation2, Vector2};
 
 use super::moment::Moment;
-use super::signal::{Series, Shape, median, weighted_mean};
+use super::signal::{Series, Shape};
 use crate::assessment::View;
 use crate::pose::Joint;
+use crate::statistics::{median, weighted_mean};
 
 /// A longer gap could hide a whole step.
 const MAX_GAP_S: f64 = 0.45;

@@ -3,10 +3,11 @@
 use super::ground::Ground;
 use super::profile::{Course, Profile};
 use super::sheet::Sheet;
-use super::signal::{Series, Shape, mean, median, spread};
+use super::signal::{Series, Shape};
 use super::walk::Walk;
 use crate::assessment::{Measure, Reason, View};
 use crate::pose::{Joint, Side};
+use crate::statistics::{mean, median, spread};
 
 /// The part of the swing in which the toe dips toward the floor.
 const MID_SWING: (f64, f64) = (0.4, 0.7);

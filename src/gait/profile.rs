@@ -4,10 +4,11 @@ use nalgebra::Point2;
 
 use super::ground::Ground;
 use super::moment::Moment;
-use super::signal::{Series, Shape, median, tolerant_weight};
+use super::signal::{Series, Shape, tolerant_weight};
 use super::walk::Walk;
 use crate::assessment::Reason;
 use crate::pose::{Joint, Side};
+use crate::statistics::median;
 
 /// The line of sight is within 45 degrees of square to the walk, from the side or from above.
 const MIN_SQUARENESS: f64 = 0.7;

@@ -2,8 +2,9 @@
 
 use super::moment::{FOOT, Moment};
 use super::pass::Pass;
-use super::signal::{Reading, Series, Shape, median};
+use super::signal::{Reading, Series, Shape};
 use crate::pose::{Joint, Side};
+use crate::statistics::{median, quantile};
 
 const SMOOTHING_S: f64 = 0.06;
 /// A swing changes the lead by at least this many heights, and by this share of the pass's usual.
@@ -50,7 +51,7 @@ pub fn bouts(pass: &Pass) -> Vec<Vec<Beat>> {
         .windows(2)
         .map(|pair| (leads[pair[1]].value - leads[pair[0]].value).abs())
         .collect();
-    let usual = super::signal::quantile(sizes, 0.7).unwrap_or(0.0);
+    let usual = quantile(sizes, 0.7).unwrap_or(0.0);
     let turns = turning_points(&leads, MIN_SWING.max(MIN_SWING_SHARE * usual));
     // A swing cut short by the pass's start or end has no known middle.
     let is_whole = |pair: &&[usize]| pair[0] > 0 && pair[1] + 1 < leads.len();

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::signal::{mean, median};
 use crate::assessment::{Measure, Reason, View, rounded};
 use crate::pose::Side;
+use crate::statistics::{mean, median};
 
 #[derive(Default)]
 pub struct Sheet {

@@ -7,8 +7,9 @@ use nalgebra::{Point2, Vector2};
 
 use super::moment::{LEG, Moment};
 use super::pass::Pass;
-use super::signal::{Series, Shape, median};
+use super::signal::{Series, Shape};
 use crate::pose::{Joint, Side};
+use crate::statistics::median;
 
 const BODY: [Joint; 5] = [Joint::Ear, Joint::Shoulder, Joint::Elbow, Joint::Wrist, Joint::Hip];
 /// Costs are in heights of unexplained movement. This is for overruling the network for a second.

@@ -9,8 +9,9 @@ use super::foot_path;
 use super::least_squares::minimise;
 use super::moment::FOOT;
 use super::pass::Pass;
-use super::signal::{median, tolerant_weight, weighted_mean};
+use super::signal::tolerant_weight;
 use crate::pose::Side;
+use crate::statistics::{median, weighted_mean};
 
 /// A landmark's error in heights, counting that neighbouring frames err together.
 const LANDMARK_ERROR: f64 = 0.015;

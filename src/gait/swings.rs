@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::pass::Pass;
 use super::rhythm::Beat;
-use super::signal::{median, weighted_mean};
 use super::swing::{Expectation, Swing, SwingFit, Timing};
 use crate::assessment::View;
 use crate::pose::Side;
+use crate::statistics::{median, weighted_mean};
 
 /// A swing's share of the stride in healthy walking: where the fit starts.
 const USUAL_SWING_SHARE: f64 = 0.395;

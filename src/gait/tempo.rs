@@ -6,10 +6,10 @@ use strum::IntoEnumIterator;
 
 use super::moment::Moment;
 use super::pass::{Lens, velocity};
-use super::signal::{mean, median};
 use super::walk::Walk;
 use crate::assessment::{Assessment, Finding, Measure, Reason, rounded};
 use crate::pose::Pose;
+use crate::statistics::{mean, median};
 
 /// However slow the walk, the legs are not in the air for this long on average.
 const LONGEST_SWING_S: f64 = 1.0;

@@ -4,10 +4,11 @@ use nalgebra::{Point2, Vector2};
 
 use super::moment::Moment;
 use super::pass::Pass;
-use super::signal::{Series, Shape, mean, median, quantile, weighted_mean};
+use super::signal::{Series, Shape};
 use super::swing::{Print, Swing};
 use crate::assessment::{Event, EventKind, MAX_STEPS, Reason, View};
 use crate::pose::{Joint, Side};
+use crate::statistics::{mean, median, quantile, weighted_mean};
 
 const MIN_CONTACTS: usize = 3;
 /// A stride is at least this many heights long, and this share of the bout's usual.

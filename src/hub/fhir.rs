@@ -9,8 +9,8 @@ use strum::IntoEnumIterator;
 
 use super::care::{ASPECTS, Conditions};
 use super::store::{Confirmed, Decision, Matter, SignedForm};
-use crate::assessment::evgs::Item;
-use crate::assessment::{Assessment, Measure, Outcome, Side, TestKind, TimedTest, Verdict};
+use crate::assessment::evgs::Form;
+use crate::assessment::{Assessment, Measure, Outcome, TestKind, TimedTest, Verdict};
 use crate::wire::{Record, Subject};
 
 /// For what has no confirmed code in SNOMED CT or LOINC. Its codes are the keys of our JSON.
@@ -180,8 +180,7 @@ fn pattern(walk: &Assessment) -> Option<Value> {
 }
 
 fn scores(form: &SignedForm) -> Vec<Value> {
-    let items = Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |item| (side, item)));
-    let scores = items.filter_map(|(side, item)| {
+    let scores = Form::places().filter_map(|(side, item)| {
         let score = form.scores.get(side, item)?;
         let label = format!("EVGS, {side}: {}", item.rule().label);
         let code = concept(&format!("evgs_{side}_{item}"), &label, None);

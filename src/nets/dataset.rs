@@ -154,3 +154,8 @@ impl Reader {
             .with_context(|| format!("cannot read {}", self.folder.display()))
     }
 }
+
+/// The values of a `float32` input.
+pub fn floats(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+}

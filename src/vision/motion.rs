@@ -8,6 +8,7 @@ use super::area::Area;
 use super::grid::Grid;
 use super::pan::Pan;
 use crate::frame::Frame;
+use crate::statistics::upper_median;
 
 /// A frame is compared with one this much older, in which even a shuffle has moved a few centimetres.
 const COMPARE_S: f64 = 0.13;
@@ -95,9 +96,9 @@ impl MotionGate {
 
         let mut sample: Vec<f32> =
             changes.iter().step_by(23).copied().filter(|change| !change.is_nan()).collect();
-        let light_change = median(&mut sample);
+        let light_change = upper_median(&mut sample).unwrap_or(0.0);
         sample.iter_mut().for_each(|change| *change = (*change - light_change).abs());
-        let threshold = MIN_CHANGE.max(NOISE_FACTOR * median(&mut sample));
+        let threshold = MIN_CHANGE.max(NOISE_FACTOR * upper_median(&mut sample).unwrap_or(0.0));
         // A shaken camera also turns and blurs, which leaves traces along every edge.
         let edge_allowance = (2.0 * slide.norm()).min(1.0);
 
@@ -191,13 +192,5 @@ impl MotionGate {
         let area = Area { min: [left, top].into(), max: [right, bottom].into() };
         (strength > MIN_PATCH_STRENGTH)
             .then(|| (strength, area.grown(self.grid().cell_px as f32 / 2.0)))
-    }
-}
-
-fn median(values: &mut [f32]) -> f32 {
-    if values.is_empty() {
-        0.0
-    } else {
-        *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
     }
 }

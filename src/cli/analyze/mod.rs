@@ -167,8 +167,7 @@ fn check_before_the_work(args: &Args, videos: &[PathBuf]) -> Result<()> {
         );
     }
     for path in [&args.report, &args.csv, &args.overlay].into_iter().flatten() {
-        tempfile::tempfile_in(Path::new(".").join(path).with_file_name(""))
-            .with_context(|| cannot_write(path))?;
+        crate::db::probe_beside(path).with_context(|| cannot_write(path))?;
     }
     Ok(())
 }

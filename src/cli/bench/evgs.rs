@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{mean, timed};
+use super::{mean_ms, simulated_walk};
 use crate::assessment::View;
 use crate::assessment::evgs::Form;
 use crate::nets::evgs::EvgsNetwork;
-use crate::pose::Greys;
-use crate::sim::{Scenario, Viewpoint};
+use crate::sim::Scenario;
+use crate::statistics::mean;
 
 #[derive(Serialize)]
 pub struct Timing {
@@ -21,11 +21,7 @@ pub struct Timing {
 }
 
 pub fn time(network: &EvgsNetwork, runs: usize) -> Result<Timing> {
-    let scene = Scenario::Child.scene(Viewpoint::Side, 0);
-    let events = scene.truth().longest.expect("the walk is in view").events;
-    let mut poses = scene.tracks().remove(0).poses;
-    let greys = Greys(Box::new(std::array::from_fn(|index| index as u8)));
-    poses.iter_mut().for_each(|pose| pose.greys = Some(greys.clone()));
+    let (events, poses) = simulated_walk(Scenario::Child);
     let cut = || network.format.clips(View::Side, &events, &poses).context("both legs land");
     let walk_ms = |prunes: bool| {
         let read = || {
@@ -34,14 +30,13 @@ pub fn time(network: &EvgsNetwork, runs: usize) -> Result<Timing> {
             clips.filter(|_| !prunes).for_each(|clip| clip.foreground.fill(1));
             network.add_scores(&legs, &mut Form::default())
         };
-        anyhow::Ok(mean(&(0..runs).map(|_| Ok(timed(read)?.1)).collect::<Result<Vec<_>>>()?))
+        mean_ms(runs, read)
     };
     let clips: Vec<_> = cut()?.into_iter().flat_map(|leg| leg.clips).collect();
-    let kept: Vec<f64> =
-        clips.iter().flat_map(|clip| &clip.foreground).map(|&it| it.into()).collect();
+    let kept = clips.iter().flat_map(|clip| &clip.foreground).map(|&it| it.into());
     Ok(Timing {
         clips: clips.len(),
-        kept_share: mean(&kept),
+        kept_share: mean(kept).context("a clip has patches")?,
         walk_ms: walk_ms(true)?,
         unpruned_walk_ms: walk_ms(false)?,
     })

@@ -12,13 +12,17 @@ use std::io::{Write, stdout};
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::models::ModelArgs;
+use crate::assessment::Event;
 use crate::model::Engine;
 use crate::model::pose::{Description, PoseNetwork};
 use crate::nets::pattern::PatternNetwork;
+use crate::pose::{Greys, Pose};
+use crate::sim::{Scenario, Viewpoint};
+use crate::statistics::mean;
 use crate::unit::board::Board;
 
 /// The frame rate that timing a gait needs.
@@ -131,8 +135,18 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
     Ok((result, start.elapsed().as_secs_f64() * 1e3))
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+fn mean_ms<T>(runs: usize, work: impl Fn() -> Result<T>) -> Result<f64> {
+    let times_ms: Vec<_> = (0..runs).map(|_| Ok(timed(&work)?.1)).collect::<Result<_>>()?;
+    mean(times_ms).context("nothing was timed")
+}
+
+/// From the side, as a perfect pose network would see it.
+fn simulated_walk(scenario: Scenario) -> (Vec<Event>, Vec<Pose>) {
+    let scene = scenario.scene(Viewpoint::Side, 0);
+    let mut poses = scene.tracks().remove(0).poses;
+    let greys = Greys(Box::new(std::array::from_fn(|index| index as u8)));
+    poses.iter_mut().for_each(|pose| pose.greys = Some(greys.clone()));
+    (scene.truth().longest.expect("the walk is in view").events, poses)
 }
 
 fn verdict(what: &str, frame_ms: f64) -> String {

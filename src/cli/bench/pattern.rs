@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{mean, timed};
+use super::{mean_ms, simulated_walk};
 use crate::nets::pattern::{PatternNetwork, Stride};
-use crate::sim::{Scenario, Viewpoint};
+use crate::sim::Scenario;
 
 #[derive(Serialize)]
 pub struct Timing {
@@ -14,12 +14,10 @@ pub struct Timing {
 }
 
 pub fn time(network: &PatternNetwork, runs: usize) -> Result<Timing> {
-    let scene = Scenario::Shuffling.scene(Viewpoint::Side, 0);
-    let strides = Stride::all_in(&scene.truth().longest.expect("the walk is in view").events);
-    let poses = scene.tracks().remove(0).poses;
-    let run = |_| Ok(timed(|| network.judge(&poses, &strides))?.1);
-    let times_ms: Vec<_> = (0..runs).map(run).collect::<Result<_>>()?;
-    Ok(Timing { strides: strides.len(), walk_ms: mean(&times_ms) })
+    let (events, poses) = simulated_walk(Scenario::Shuffling);
+    let strides = Stride::all_in(&events);
+    let walk_ms = mean_ms(runs, || network.judge(&poses, &strides))?;
+    Ok(Timing { strides: strides.len(), walk_ms })
 }
 
 impl std::fmt::Display for Timing {

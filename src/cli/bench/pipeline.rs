@@ -1,13 +1,14 @@
 //! Times the pipeline on a simulated walk. Drawing the frames is not counted.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
-use super::{mean, timed, verdict};
+use super::{timed, verdict};
 use crate::model::pose::PoseNetwork;
 use crate::pipeline::{Pipeline, Settings};
 use crate::sim::{Scenario, Viewpoint};
+use crate::statistics::mean;
 
 const EMPTY_S: f64 = 2.0;
 
@@ -44,7 +45,9 @@ pub fn time(network: PoseNetwork, runs: usize) -> Result<Timing> {
             "the simulated walk was missed; run `gaitd models verify`"
         );
     }
-    Ok(Timing { empty_frame_ms: mean(&empty_ms), walker_frame_ms: mean(&walker_ms), longest_ms })
+    let (empty_frame_ms, walker_frame_ms) =
+        mean(empty_ms).zip(mean(walker_ms)).context("no frame was timed")?;
+    Ok(Timing { empty_frame_ms, walker_frame_ms, longest_ms })
 }
 
 impl std::fmt::Display for Timing {

@@ -1,12 +1,13 @@
 //! Times the pose network, whole and layer by layer.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
-use super::{Setup, mean, timed, verdict};
+use super::{Setup, timed, verdict};
 use crate::model::pose::{PoseNetwork, figure};
 use crate::model::{Kernels, LayerTime, Peak, Work};
+use crate::statistics::mean;
 
 #[derive(Serialize)]
 pub struct Timing {
@@ -36,7 +37,7 @@ pub fn time(mut network: PoseNetwork, setup: &Setup, profiled: Option<Kernels>) 
         Ok(Profile { peak_per_ns: Peak { int8: int8 * threads, float: float * threads }, layers })
     };
     Ok(Timing {
-        mean_ms: mean(&times_ms),
+        mean_ms: mean(times_ms.iter().copied()).context("nothing was timed")?,
         median_ms: times_ms[runs / 2],
         best_ms: times_ms[0],
         profile: profiled.map(profile).transpose()?,

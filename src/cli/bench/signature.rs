@@ -3,11 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{mean, timed};
+use super::{mean_ms, simulated_walk};
 use crate::nets::pattern::Stride;
 use crate::nets::signature::SignatureNetwork;
-use crate::pose::Greys;
-use crate::sim::{Scenario, Viewpoint};
+use crate::sim::Scenario;
 
 /// The most that are read of any walk, so this is the longest that it takes.
 const STRIDES: usize = 8;
@@ -18,13 +17,9 @@ pub struct Timing {
 }
 
 pub fn time(network: &SignatureNetwork, runs: usize) -> Result<Timing> {
-    let scene = Scenario::Shuffling.scene(Viewpoint::Side, 0);
-    let strides = Stride::all_in(&scene.truth().longest.expect("the walk is in view").events);
-    let mut poses = scene.tracks().remove(0).poses;
-    let greys = Greys(Box::new(std::array::from_fn(|index| index as u8)));
-    poses.iter_mut().for_each(|pose| pose.greys = Some(greys.clone()));
-    let run = |_| Ok(timed(|| network.sign(&poses, &strides[..STRIDES]))?.1);
-    Ok(Timing { walk_ms: mean(&(0..runs).map(run).collect::<Result<Vec<_>>>()?) })
+    let (events, poses) = simulated_walk(Scenario::Shuffling);
+    let strides = Stride::all_in(&events);
+    Ok(Timing { walk_ms: mean_ms(runs, || network.sign(&poses, &strides[..STRIDES]))? })
 }
 
 impl std::fmt::Display for Timing {

@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// Fails now for what would otherwise fail after the installer's work.
 fn earlier_file(target: &Path) -> Result<Option<CameraFile>> {
-    tempfile::tempfile_in(std::path::absolute(target)?.with_file_name("")).map_err(|error| {
+    crate::db::probe_beside(target).map_err(|error| {
         anyhow!(
             "cannot write {} ({}); use sudo, or name another file with --camera",
             target.display(),

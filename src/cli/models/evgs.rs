@@ -7,8 +7,7 @@ use anyhow::{Context, Result};
 use strum::IntoEnumIterator;
 
 use super::ModelArgs;
-use crate::assessment::Side;
-use crate::assessment::evgs::Item;
+use crate::assessment::evgs::{Form, Item};
 use crate::cli::dataset::Children;
 use crate::clinical::evgs::join;
 use crate::nets::dataset::Reader;
@@ -43,9 +42,7 @@ pub fn score_children(
     children.film(models, |_, child, mut walks| {
         walks.iter_mut().for_each(|(walk, poses)| network.read(walk, poses));
         let (form, truth) = (join(walks.iter().map(|(walk, _)| walk)), child.form());
-        for (side, item) in
-            Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |it| (side, it)))
-        {
+        for (side, item) in Form::places() {
             let (measured, network) =
                 form.get(side, item).map_or((None, None), |rating| match rating.reading() {
                     Some(reading) => (Some(rating.score), reading.network_score),

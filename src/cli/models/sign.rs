@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::assessment::GaitSignature;
-use crate::nets::dataset::Reader;
+use crate::nets::dataset::{Reader, floats};
 use crate::nets::signature::{Clip, SignatureNetwork};
 
 #[derive(Serialize)]
@@ -21,10 +21,8 @@ struct Line {
 pub fn run(network: &SignatureNetwork, folder: &Path) -> Result<()> {
     let mut dataset = Reader::open(folder, network.format, &network.format.inputs())?;
     while let Some((labels, clips)) = dataset.next_walk()? {
-        let clip = |inputs: &Vec<Vec<u8>>| Clip {
-            pictures: inputs[0].clone(),
-            pose: inputs[1].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect(),
-        };
+        let clip =
+            |inputs: &Vec<Vec<u8>>| Clip { pictures: inputs[0].clone(), pose: floats(&inputs[1]) };
         let signature = network.of_clips(&clips.iter().map(clip).collect::<Vec<_>>())?;
         writeln!(stdout(), "{}", serde_json::to_string(&Line { labels, signature })?)?;
     }

@@ -7,8 +7,9 @@ use crate::clinical::evgs::REFERENCE_HEIGHT_M;
 use crate::gait::ground::Ground;
 use crate::gait::moment::Moment;
 use crate::gait::profile::{Course, MIN_SIZE_PX};
-use crate::gait::signal::{Series, Shape, median};
+use crate::gait::signal::{Series, Shape};
 use crate::pose::{Joint, Side};
+use crate::statistics::median;
 
 /// As a share of the stride, in which the trunk makes one wave.
 const SMOOTHING: f64 = 0.07;

@@ -1,8 +1,8 @@
 //! One leg's stances and swings, and what a quantity does over the typical one.
 
-use crate::gait::signal::{mean, median};
 use crate::gait::walk::Walk;
 use crate::pose::Side;
+use crate::statistics::{mean, median};
 
 /// A phase is read at this many even steps, both ends included.
 const POINTS: usize = 31;

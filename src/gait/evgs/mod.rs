@@ -10,12 +10,12 @@ use super::ground::Ground;
 use super::moment::Moment;
 use super::pass::Pass;
 use super::profile::Profile;
-use super::signal::median;
 use super::walk::Walk;
 use crate::assessment::evgs::{Figure, Form, Item, Rating, Reading};
 use crate::assessment::{View, rounded};
 use crate::clinical::evgs::Plane;
 use crate::pose::{Joint, Side};
+use crate::statistics::median;
 
 type Samples = Vec<(Item, Option<Sample>)>;
 

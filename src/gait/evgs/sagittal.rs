@@ -8,8 +8,8 @@ use crate::gait::angles::Angles;
 use crate::gait::ground::Ground;
 use crate::gait::posture;
 use crate::gait::profile::Profile;
-use crate::gait::signal::mean;
 use crate::pose::{Joint, Side};
+use crate::statistics::mean;
 
 /// Slopes of the sole at which the heel is perhaps, likely and surely off the floor.
 const HEEL_UP_DEG: [f64; 3] = [-3.0, -6.0, -9.0];
@@ -25,10 +25,9 @@ const TERMINAL_KNEE_EXCESS_DEG: f64 = 2.0;
 
 pub fn items(leg: &Leg, ground: &Ground, profile: &Profile, angles: &Angles) -> Samples {
     let side = leg.side;
-    let joints =
-        |phase| [0, 1, 2].map(|joint| leg.over(phase, |at| angles.at_deg(side, joint, at)));
-    let [hip, knee, ankle] = joints(Phase::Stance);
-    let [swung_hip, swung_knee, _] = joints(Phase::Swing);
+    let angle = |phase, joint| leg.over(phase, |at| angles.at_deg(side, joint, at));
+    let [hip, knee, ankle] = [0, 1, 2].map(|joint| angle(Phase::Stance, joint));
+    let [swung_hip, swung_knee] = [0, 1].map(|joint| angle(Phase::Swing, joint));
     let sole = |phase| leg.over(phase, |time_s| angles.sole_deg(side, time_s));
     let swung_sole = sole(Phase::Swing);
     let trunk = Side::BOTH.map(|side| profile.slant_rad(Joint::Shoulder, Joint::Hip, side));

@@ -6,8 +6,8 @@ use super::trace::{Sample, Trace, during};
 use super::{Attempt, Verdict};
 use crate::assessment::{NotTimed, Trigger, rounded};
 use crate::gait::Camera;
-use crate::gait::signal::median;
 use crate::pose::Pose;
+use crate::statistics::median;
 
 /// Someone stands while the middle of their feet stays within this for `STANDING_S`.
 const STANDING_M: f64 = 0.12;

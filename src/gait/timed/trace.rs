@@ -5,8 +5,8 @@ use nalgebra::{Point2, Vector2};
 use super::Mark;
 use crate::assessment::{NotTimed, Trigger};
 use crate::gait::Camera;
-use crate::gait::signal::median;
 use crate::pose::{Joint, Pose, Side};
+use crate::statistics::median;
 
 /// The heel and toe landmarks of a foot that is down lie about this far above the floor.
 const SOLE_M: f64 = 0.025;

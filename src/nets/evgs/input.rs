@@ -187,13 +187,8 @@ impl<'a> Step<'a> {
         let frame = |frame: usize| {
             let time_s = contact_s + CLIP_S[0] + frame as f64 * FRAME_S;
             let off_s = |pose: &Pose| (pose.time_s - time_s).abs();
-            // Outside the picture visibility is exactly zero; a limb behind the other has a little.
-            let is_whole = |pose: &&Pose| {
-                let is_inside =
-                    |joint| Side::BOTH.iter().all(|&side| pose.joint(joint, side).visibility > 0.0);
-                is_inside(Joint::Ankle) && is_inside(Joint::Shoulder)
-            };
-            let near = poses.iter().filter(|pose| off_s(pose) <= FURTHEST_POSE_S).filter(is_whole);
+            let near =
+                poses.iter().filter(|pose| off_s(pose) <= FURTHEST_POSE_S && pose.is_whole());
             near.min_by(|a, b| off_s(a).total_cmp(&off_s(b)))
         };
         let frames = (0..FRAMES).map(frame).collect::<Option<Vec<_>>>()?.try_into().ok()?;

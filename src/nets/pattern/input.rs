@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::skeleton::{self, Figure};
 use crate::assessment::{Doubt, Event, EventKind};
-use crate::nets::dataset::Input;
+use crate::nets::dataset::{Input, floats};
 use crate::nets::picture::{Mask, Square};
 use crate::pose::{Joint, Pose, Side};
 
@@ -65,8 +65,7 @@ impl Clip {
     pub fn from_bytes(inputs: Vec<Vec<u8>>) -> Self {
         let mut inputs = inputs.into_iter();
         let [silhouettes, skeleton] = [(); 2].map(|()| inputs.next().unwrap_or_default());
-        let skeleton = skeleton.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-        Self { silhouettes, skeleton: skeleton.collect(), begins_with: None }
+        Self { silhouettes, skeleton: floats(&skeleton), begins_with: None }
     }
 
     /// Of each of [`Format::inputs`].
@@ -104,15 +103,10 @@ impl Stride {
             poses.iter().map(|pose| pose.time_s.clamp(self.start_s, self.end_s)).collect();
         let times = [&[self.start_s], &times[..], &[self.end_s]].concat();
         let longest_s = LONGEST_GAP * (self.end_s - self.start_s);
-        // Outside the picture visibility is exactly zero; a limb behind the other has a little.
-        let is_whole = |pose: &&Pose| {
-            let is_inside =
-                |joint| Side::BOTH.iter().all(|&side| pose.joint(joint, side).visibility > 0.0);
-            is_inside(Joint::Ankle) && is_inside(Joint::Shoulder)
-        };
+        let whole = poses.iter().filter(|pose| pose.is_whole()).count();
         let is_clear = poses.len() > 1
             && times.array_windows().all(|[a, b]| b - a <= longest_s)
-            && poses.iter().filter(is_whole).count() as f64 >= LEAST_WHOLE * poses.len() as f64;
+            && whole as f64 >= LEAST_WHOLE * poses.len() as f64;
         is_clear.then_some(poses)
     }
 }

@@ -12,6 +12,7 @@ pub use self::curves::JointCurves;
 use super::{Body, Limb, Point, Rotation, Skeleton, Vector, placed, turned};
 use crate::assessment::{Event, EventKind};
 use crate::pose::{Joint, Side};
+use crate::statistics::upper_median;
 
 /// Depth cameras, which give no heels, lose a foot in swing; it is held to what ankles do in walking.
 const ANKLE_RANGE_DEG: [f64; 2] = [-35.0, 13.0];
@@ -181,7 +182,5 @@ fn squared_up(left: Vector, up: Vector) -> Rotation {
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    upper_median(&mut Vec::from_iter(values)).expect("a recording has postures")
 }

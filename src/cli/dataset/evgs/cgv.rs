@@ -13,7 +13,7 @@ use nalgebra::{Point2, Vector2, Vector3};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Dataset, Labels, all_items};
+use super::{Dataset, Labels};
 use crate::assessment::Finding;
 use crate::cli::dataset::pictures::{entries, name};
 use crate::gait::{self, Setting};
@@ -75,7 +75,7 @@ pub fn find(root: &Path) -> Result<Vec<(PathBuf, Labels)>> {
     for folder in entries(&root.join("dataset"))? {
         let is_theirs = |child: &&Scored| name(&folder).parse() == Ok(child.patient_id);
         let Some(child) = children.iter().find(is_theirs) else { continue };
-        let scores: BTreeMap<_, _> = all_items()
+        let scores: BTreeMap<_, _> = Form::places()
             .filter_map(|(side, item)| {
                 let leg = [&child.left, &child.right][side as usize];
                 Some(((side, item), *leg.get(&(item as u8).to_string())?))

@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use super::{Dataset, Labels, all_items};
+use super::{Dataset, Labels};
 use crate::assessment::evgs::Form;
 use crate::assessment::{Event, EventKind, View};
 use crate::cli::dataset::SeenWalk;
@@ -94,8 +94,8 @@ pub(super) fn labels(seed: u64, child: &Child) -> Labels {
     Labels {
         source: "simulated".into(),
         subject: format!("child-{seed:x}"),
-        scores: all_items().map(|key| (key, form.get(key.0, key.1).score)).collect(),
-        values: all_items().map(|key| (key, form.get(key.0, key.1).value)).collect(),
+        scores: Form::places().map(|key| (key, form.get(key.0, key.1).score)).collect(),
+        values: Form::places().map(|key| (key, form.get(key.0, key.1).value)).collect(),
     }
 }
 

@@ -74,10 +74,6 @@ struct Labels {
     values: BTreeMap<(Side, Item), f64>,
 }
 
-fn all_items() -> impl Iterator<Item = (Side, Item)> {
-    Side::BOTH.into_iter().flat_map(|side| Item::iter().map(move |item| (side, item)))
-}
-
 struct Dataset {
     format: Format,
     writer: Writer,
@@ -153,7 +149,7 @@ fn scored<'a>(row: &'a Row) -> Result<Labels> {
 fn healthy(path: &Path) -> Result<(PathBuf, Labels)> {
     ensure!(path.is_file(), "there is no file {}", path.display());
     let source = super::pictures::name(path);
-    let scores = all_items().map(|item| (item, 0)).collect();
+    let scores = Form::places().map(|item| (item, 0)).collect();
     Ok((path.into(), Labels { subject: source.clone(), source, scores, values: BTreeMap::new() }))
 }
 
