@@ -101,6 +101,13 @@ pub struct Assessment {
     pub angles_deg: Option<Traces>,
 }
 
+impl Assessment {
+    /// Whether any measure is withheld for this reason.
+    pub fn withholds_for(&self, reason: Reason) -> bool {
+        self.withheld.values().any(|&why| why == reason)
+    }
+}
+
 /// What may tell whose walk it was.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Walker {

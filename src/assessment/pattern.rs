@@ -78,6 +78,8 @@ pub enum Doubt {
     NoClearStride = 3,
     #[strum(to_string = "the walker is too small in the picture")]
     TooSmall = 4,
+    #[strum(to_string = "the video is slowed or sped up")]
+    WrongClock = 5,
 }
 
 /// As in "hemiplegic, severe, right side".

@@ -38,7 +38,7 @@ pub const POSE: Weights = Weights {
 };
 
 /// Where the Debian package puts the weights.
-const PACKAGED: &str = "/usr/share/gaitd/models";
+pub const PACKAGED: &str = "/usr/share/gaitd/models";
 
 /// Long enough for a few megabytes over a poor mobile link.
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(600);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::db;
-use crate::model::Options;
+use crate::model::{Options, store};
 
 pub struct ModelFile<Network> {
     pub name: &'static str,
@@ -14,9 +14,12 @@ pub struct ModelFile<Network> {
 }
 
 impl<Network> ModelFile<Network> {
-    /// In the folder that `options` names, or else with the user's data: the cache may be deleted.
+    /// In the folder that `options` names; or else in the package's, which the services and every
+    /// user share; or else with the user's data, since the cache may be deleted.
     fn path(&self, options: &Options) -> Option<PathBuf> {
-        let folder = options.models.clone().or_else(|| Some(dirs::data_dir()?.join("gaitd")))?;
+        let packaged = || Some(PathBuf::from(store::PACKAGED)).filter(|folder| folder.is_dir());
+        let own = || Some(dirs::data_dir()?.join("gaitd"));
+        let folder = options.models.clone().or_else(packaged).or_else(own)?;
         Some(folder.join(format!("{}.onnx", self.name)))
     }
 
@@ -30,6 +33,8 @@ impl<Network> ModelFile<Network> {
         let Some(path) = self.installed(options) else {
             return (self.from_onnx)(self.shipped, options);
         };
+        // Every result depends on it, and it may have been installed long ago.
+        tracing::info!("using the installed {} model {}", self.name, path.display());
         let load = || (self.from_onnx)(&std::fs::read(&path)?, options);
         load().with_context(|| {
             let (name, path) = (self.name, path.display());
@@ -41,8 +46,10 @@ impl<Network> ModelFile<Network> {
     pub fn install(&self, onnx: &[u8], options: &Options) -> Result<()> {
         (self.from_onnx)(onnx, options)?;
         let path = self.path(options).context("this user has no data folder; give --models DIR")?;
-        std::fs::create_dir_all(path.with_file_name(""))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        let unwritable =
+            || format!("cannot write {}; use sudo, or give --models DIR", path.display());
+        std::fs::create_dir_all(path.with_file_name("")).with_context(unwritable)?;
+        db::probe_beside(&path).with_context(unwritable)?;
         db::replace_file(&path, onnx)
     }
 }

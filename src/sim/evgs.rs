@@ -11,6 +11,7 @@ use crate::assessment::evgs::Item;
 use crate::assessment::rounded;
 use crate::clinical::evgs::{HEEL_NEVER_DOWN_PCT, REFERENCE_HEIGHT_M};
 use crate::pose::{Joint, Side};
+use crate::statistics::{mean, upper_median};
 
 /// At each end of a walk, this many steps speed up or slow down.
 const UNSTEADY_STEPS: usize = 2;
@@ -43,8 +44,7 @@ impl TrueForm {
         let leg = |side| {
             let own: Vec<_> = strides.iter().filter(|stride| stride.side == side).collect();
             let item = |item: Item| {
-                let sum: f64 = own.iter().map(|stride| stride.value(item)).sum();
-                let value = rounded(sum / own.len() as f64, 1);
+                let value = rounded(usual(own.iter().map(|it| it.value(item)).collect()), 1);
                 (item, TrueItem { score: item.rule().score(value), value })
             };
             (!own.is_empty()).then(|| (side, Item::iter().map(item).collect()))
@@ -55,6 +55,14 @@ impl TrueForm {
     pub fn get(&self, side: Side, item: Item) -> TrueItem {
         self.0[&side][&item]
     }
+}
+
+/// The mean. "Never down" is no time, and cannot be averaged with times: the middle stride decides.
+fn usual(mut values: Vec<f64>) -> f64 {
+    let is_never_down = |value: f64| value == HEEL_NEVER_DOWN_PCT;
+    let kind = upper_median(&mut values.clone()).is_some_and(is_never_down);
+    values.retain(|&value| is_never_down(value) == kind);
+    mean(values).expect("the leg makes a stride")
 }
 
 /// Its skeletons are turned to walk along x. Moments are places among those of the stance.
@@ -167,4 +175,18 @@ fn most(skeletons: &[Skeleton], value: impl Fn(&Skeleton) -> f64) -> f64 {
 
 fn least(skeletons: &[Skeleton], value: impl Fn(&Skeleton) -> f64) -> f64 {
     skeletons.iter().map(value).fold(f64::MAX, f64::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heel_that_never_came_down_is_not_averaged_with_times() {
+        assert_eq!(usual(vec![30.0, HEEL_NEVER_DOWN_PCT, 40.0]), 35.0);
+        assert_eq!(
+            usual(vec![HEEL_NEVER_DOWN_PCT, 30.0, HEEL_NEVER_DOWN_PCT]),
+            HEEL_NEVER_DOWN_PCT
+        );
+    }
 }

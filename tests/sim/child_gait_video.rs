@@ -5,9 +5,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use gaitd::assessment::evgs::{Form, Item};
-use gaitd::assessment::{Event, View};
+use gaitd::assessment::{Assessment, Doubt, Event, Finding, Measure, Reason, Verdict, View};
+use gaitd::gait::{Setting, findings};
 use gaitd::model::{Kernels, Options};
 use gaitd::nets::evgs::{FILE, Format, Landings, Sight};
+use gaitd::nets::{pattern, signature};
 use gaitd::pose::{Joint, Pose, Side};
 use gaitd::sim::{Child, Person, Scenario, Scene, SeenFrom, Viewpoint};
 use serde_json::{Value, json};
@@ -133,6 +135,64 @@ fn the_shipped_model_answers_only_what_its_view_shows_and_its_gate_allows() -> R
     for (_, item, rating) in form.iter() {
         assert_eq!(item.rule().plane, Sight::Near.plane());
         assert!(rating.score <= 1 && rating.is_proposal(item));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_deviation_of_one_leg_is_put_on_that_leg() -> Result<()> {
+    let network = FILE.load(&Options::default())?;
+    let item = Item::KneeTerminalSwing;
+    for (side, seen_from) in
+        Side::BOTH.into_iter().flat_map(|side| [(side, SeenFrom::Left), (side, SeenFrom::Right)])
+    {
+        let scores =
+            |child: &Child| [side, side.other()].map(|it| child.form().get(it, item).score);
+        let child = (0..).map(Child::random).find(|child| scores(child) == [2, 0]).unwrap();
+        let mut form = Form::default();
+
+        network.add_scores(&clips(View::Side, &watch(&child.scene(seen_from))), &mut form)?;
+
+        let found = [side, side.other()].map(|it| form.get(it, item).map(|rating| rating.score));
+        assert_eq!(found, [Some(1), Some(0)], "{side}, from {seen_from}");
+    }
+    Ok(())
+}
+
+#[test]
+fn no_network_judges_a_walk_whose_clock_is_wrong_nor_scores_legs_that_it_cannot_see() -> Result<()>
+{
+    let options = Options::default();
+    let (patterns, signatures) = (pattern::FILE.load(&options)?, signature::FILE.load(&options)?);
+    let evgs = FILE.load(&options)?;
+    let scene = Child::random(4).scene(SeenFrom::Right);
+    let (poses, image_size) = (watch(&scene).1, scene.camera.image_size);
+    let setting =
+        Setting { image_size, camera: None, camera_moved: false, height_m: None, traces: false };
+    let [Finding::Walk(walk)] = &findings(&poses, &setting)[..] else {
+        panic!("there is one walk")
+    };
+    let withheld_for = |reason| {
+        let withheld = [(Measure::Speed, reason)].into();
+        Assessment { withheld, evgs: Form::default(), ..*walk.clone() }
+    };
+
+    for (reason, is_scored) in [
+        (Reason::NoScale, true),
+        (Reason::WrongClock, false),
+        (Reason::FeetHidden, false),
+        (Reason::TooSmall, false),
+    ] {
+        let mut walk = withheld_for(reason);
+        evgs.read(&mut walk, &poses);
+        assert_eq!(!walk.evgs.is_empty(), is_scored, "{reason}");
+    }
+    for (reason, is_judged) in [(Reason::NoScale, true), (Reason::WrongClock, false)] {
+        let mut walk = withheld_for(reason);
+        patterns.read(&mut walk, &poses, false);
+        signatures.read(&mut walk, &poses);
+        assert_eq!(walk.pattern != Some(Verdict::Withheld(Doubt::WrongClock)), is_judged);
+        assert_eq!(walk.signature.is_some(), is_judged);
     }
     Ok(())
 }

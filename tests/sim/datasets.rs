@@ -63,6 +63,9 @@ fn simulated_datasets_follow_their_seed_and_never_replace_a_folder() -> Result<(
     assert!(clips >= 27);
     assert_eq!(fs::metadata(dir.join("a/silhouettes.bin"))?.len(), clips * 32 * 32 * 32);
 
+    succeeds(dir, "dataset shipped simulated --walks 30 --seed 1");
+    assert!(fs::read(dir.join("shipped/skeleton.bin"))? != skeletons[0]);
+
     fails(dir, &simulated("a", 2), "is not empty");
     assert!(fs::read(dir.join("a/skeleton.bin"))? == skeletons[0]);
     Ok(())

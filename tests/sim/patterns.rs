@@ -177,7 +177,8 @@ fn only_a_model_that_fits_is_installed_and_a_damaged_one_is_never_passed_over() 
     }
 
     fs::write(dir.join("new.onnx"), &model)?;
-    succeeds(dir, "models install new.onnx --models site");
+    fs::write(dir.join("unit.toml"), "[models]\ndir = 'site'")?;
+    succeeds(dir, "models install new.onnx --config unit.toml");
     assert!(succeeds(dir, "models list --models site").contains("site/pattern.onnx"));
 
     fs::write(dir.join("site/pattern.onnx"), &model[..1000])?;

@@ -7,24 +7,22 @@ mod pictures;
 mod recorded;
 mod signature;
 mod simulated;
+mod watcher;
 
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
 pub use self::evgs::Children;
+use self::simulated::Errors;
+use self::watcher::{SeenWalk, Watcher};
 use super::models::ModelArgs;
-use crate::assessment::{Assessment, Severity, Side, View};
-use crate::camera::{Orientation, VideoFile};
-use crate::model::pose::PoseNetwork;
+use crate::assessment::{Severity, Side, View};
 use crate::nets::dataset::Writer;
 use crate::nets::pattern::{self, Clip, Format, Sampling, Stride};
-use crate::pipeline::{Pipeline, Settings};
 use crate::pose::Pose;
-use crate::sim::Scene;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,13 +42,12 @@ pub struct Args {
 enum Source {
     /// Simulated people, rendered and put through the whole pipeline; also measures the pose network's errors
     Filmed(simulated::Seeds),
-    /// One stride each of simulated people, with those errors added to the truth; far quicker
+    /// One stride each of simulated people, with the pose network's errors added to the truth; far quicker
     Simulated {
         #[command(flatten)]
         seeds: simulated::Seeds,
-        /// The pose-errors.json of a filmed dataset
-        #[arg(long, value_name = "FILE")]
-        errors: PathBuf,
+        #[command(flatten)]
+        errors: Errors,
     },
     /// Labelled videos of one walker each
     Videos {
@@ -113,7 +110,7 @@ pub fn run(args: &Args) -> Result<()> {
             simulated::filmed(seeds, Watcher::new(&args.models)?, create()?, &args.folder)?
         }
         Source::Simulated { seeds, errors } => {
-            simulated::spoiled(seeds, &simulated::read_errors(errors)?, create()?)?
+            simulated::spoiled(seeds, &errors.read()?, create()?)?
         }
         Source::Videos { list } => {
             videos(list::read(list)?, Watcher::new(&args.models)?, create()?)?
@@ -146,11 +143,7 @@ fn videos(
     mut dataset: Dataset,
 ) -> Result<Dataset> {
     for (path, labels) in list.iter().progress() {
-        let walks = watcher.walks_in_video(path)?;
-        if walks.is_empty() {
-            tracing::warn!("no walk was found in {}", path.display());
-        }
-        dataset.add_seen(labels, &walks)?;
+        dataset.add_seen(labels, &watcher.walks_in_video(path)?)?;
     }
     Ok(dataset)
 }
@@ -185,47 +178,5 @@ impl Dataset {
             view: View,
         }
         self.writer.add(Line { labels, view }, &clips.iter().map(Clip::bytes).collect::<Vec<_>>())
-    }
-}
-
-/// With all that the pipeline held of the walker.
-type SeenWalk = (Assessment, Vec<Pose>);
-
-/// The unit's own pipeline, with the place of the networks taken by a collector.
-struct Watcher {
-    pipeline: Pipeline,
-    walks: mpsc::Receiver<SeenWalk>,
-}
-
-impl Watcher {
-    fn new(models: &ModelArgs) -> Result<Self> {
-        let (collector, walks) = mpsc::channel();
-        let pipeline = Pipeline::new(PoseNetwork::load(&models.options())?, Settings::default())?;
-        let pipeline = pipeline.with_reader(Box::new(move |walk, poses| {
-            collector
-                .send((walk.clone(), poses.to_vec()))
-                .expect("the watcher outlives its pipeline");
-        }));
-        Ok(Self { pipeline, walks })
-    }
-
-    fn walks_in_video(&mut self, path: &Path) -> Result<Vec<SeenWalk>> {
-        let mut video = VideoFile::open(path, Orientation::default())?;
-        while let Some(frame) = video.next_frame()? {
-            self.pipeline
-                .push(frame)
-                .with_context(|| format!("cannot analyse {}", path.display()))?;
-        }
-        Ok(self.finish())
-    }
-
-    fn walks_in_scene(&mut self, scene: &Scene) -> Result<Vec<SeenWalk>> {
-        scene.frames().try_for_each(|frame| self.pipeline.push(&frame).map(drop))?;
-        Ok(self.finish())
-    }
-
-    fn finish(&mut self) -> Vec<SeenWalk> {
-        self.pipeline.finish();
-        self.walks.try_iter().collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Datasets of simulated people.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use indicatif::ProgressIterator;
@@ -13,6 +13,8 @@ use crate::assessment::{Label, Severity, View};
 use crate::nets::pattern::{OTHER, Stride};
 use crate::sim::{Case, Condition, PoseErrors, Residuals, Scene};
 
+/// From `gaitd dataset OUT filmed --walks 160 --seed 1`.
+const SHIPPED_ERRORS: &str = include_str!("../../../models/pose-errors.json");
 /// Enough for the pipeline to find three or four strides.
 const FILMED_STEPS: usize = 6;
 const SPOILED_STEPS: usize = 4;
@@ -73,6 +75,20 @@ pub fn filmed(
     std::fs::write(&path, serde_json::to_string_pretty(&residuals.errors())? + "\n")
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(dataset)
+}
+
+#[derive(clap::Args)]
+pub struct Errors {
+    /// The pose-errors.json of `gaitd dataset OUT filmed` [default: built in]
+    #[arg(long, value_name = "FILE")]
+    errors: Option<PathBuf>,
+}
+
+impl Errors {
+    pub fn read(&self) -> Result<PoseErrors> {
+        let shipped = || Ok(serde_json::from_str(SHIPPED_ERRORS)?);
+        self.errors.as_deref().map_or_else(shipped, read_errors)
+    }
 }
 
 pub fn read_errors(path: &Path) -> Result<PoseErrors> {

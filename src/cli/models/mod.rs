@@ -14,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use self::crops::Videos;
 pub use self::flags::ModelArgs;
 use super::dataset::Children;
+use crate::config::Config;
 use crate::db;
 use crate::model::pose::{self, Agreement, PoseNetwork};
 use crate::model::{Engine, Network, Options, store};
@@ -51,7 +52,12 @@ enum Action {
     /// Print a new table of activation ranges, for models/pose-ranges.jsonl in gaitd's source
     Calibrate(Videos),
     /// Check a model from the workshop, and use it from the next start on
-    Install { file: PathBuf },
+    Install {
+        file: PathBuf,
+        /// A unit's configuration, whose `[models] dir` then gets the model [default: /etc/gaitd/gaitd.toml, if there is one]
+        #[arg(long, env = "GAITD_CONFIG", value_name = "FILE")]
+        config: Option<PathBuf>,
+    },
     /// Run the pattern model over a folder from `gaitd dataset`, and count how often it is right
     Score {
         dataset: PathBuf,
@@ -86,7 +92,11 @@ pub fn run(args: &Args) -> Result<()> {
         Action::Score { dataset, json } => {
             score::run(&PatternNetwork::load(&options)?, dataset, *json)
         }
-        Action::Install { file } => {
+        Action::Install { file, config } => {
+            let options = match (&options.models, config) {
+                (Some(_), None) => options,
+                _ => args.models.over(&Config::load(config.as_deref())?.models),
+            };
             install(file, &options)
                 .with_context(|| format!("cannot install {}", file.display()))?;
             list(&options)

@@ -10,7 +10,7 @@ use strum::EnumCount;
 pub use self::input::{CLIP_S, Clip, Format, Landings, Sight};
 use super::file::ModelFile;
 use crate::assessment::evgs::{Form, Item};
-use crate::assessment::{Assessment, Side};
+use crate::assessment::{Assessment, Reason, Side};
 use crate::model::{Network, Options, store};
 use crate::pose::Pose;
 
@@ -23,6 +23,8 @@ pub const FILE: ModelFile<EvgsNetwork> = ModelFile {
 };
 /// The landing leg's items, then the other leg's.
 const HEADS: usize = 2 * Item::COUNT;
+/// It was neither trained nor gated on such walks, and would answer for the missing measurements.
+const UNREADABLE: [Reason; 3] = [Reason::WrongClock, Reason::FeetHidden, Reason::TooSmall];
 
 /// What the workshop writes into a model's file.
 #[derive(Deserialize)]
@@ -69,6 +71,9 @@ impl EvgsNetwork {
 
     /// `poses` are the walker's, with their greys, and may go on before and after the walk.
     pub fn read(&self, walk: &mut Assessment, poses: &[Pose]) {
+        if UNREADABLE.iter().any(|&reason| walk.withholds_for(reason)) {
+            return;
+        }
         let Some(legs) = self.format.clips(walk.view, &walk.events, poses) else { return };
         // The measured items are sound without the network, so they are still reported.
         if let Err(error) = self.add_scores(&legs, &mut walk.evgs) {

@@ -11,7 +11,7 @@ pub use self::input::{Clip, Clips, FRAMES, Format, Sampling, Stride};
 pub(super) use self::skeleton::{Figure, Trend};
 use super::file::ModelFile;
 use crate::assessment::{
-    Assessment, Doubt, Label, Pattern, Severity, Side, Verdict, View, rounded,
+    Assessment, Doubt, Label, Pattern, Reason, Severity, Side, Verdict, View, rounded,
 };
 use crate::model::{Network, Options, store};
 use crate::pose::Pose;
@@ -102,9 +102,13 @@ impl PatternNetwork {
 
     /// Gives the walk its verdict. `poses` are the walker's, and may go on before and after it.
     pub fn read(&self, walk: &mut Assessment, poses: &[Pose], with_attention: bool) {
-        let verdict = match self.card.views.contains(&walk.view) {
-            true => self.judge(poses, &Stride::all_in(&walk.events)),
-            false => Ok(Verdict::Withheld(Doubt::View)),
+        let verdict = if !self.card.views.contains(&walk.view) {
+            Ok(Verdict::Withheld(Doubt::View))
+        } else if walk.withholds_for(Reason::WrongClock) {
+            // A stride's duration is among the inputs.
+            Ok(Verdict::Withheld(Doubt::WrongClock))
+        } else {
+            self.judge(poses, &Stride::all_in(&walk.events))
         };
         // The measures are sound without a pattern, so they are still reported.
         walk.pattern = verdict

@@ -11,7 +11,7 @@ pub(super) use self::flow::Plane;
 pub use self::input::{Clip, Format, Streams};
 use super::file::ModelFile;
 use super::pattern::Stride;
-use crate::assessment::{Assessment, GaitSignature, SIGNATURE_VALUES, SignatureModel};
+use crate::assessment::{Assessment, GaitSignature, Reason, SIGNATURE_VALUES, SignatureModel};
 use crate::model::{Network, Options, store};
 use crate::pose::Pose;
 
@@ -62,6 +62,10 @@ impl SignatureNetwork {
 
     /// `poses` are the walker's, with their greys, and may go on before and after the walk.
     pub fn read(&self, walk: &mut Assessment, poses: &[Pose]) {
+        // A stride's duration is among the inputs.
+        if walk.withholds_for(Reason::WrongClock) {
+            return;
+        }
         // The measures are sound without a signature, so they are still reported.
         walk.signature = self
             .sign(poses, &Stride::all_in(&walk.events))

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Dataset, Labels};
 use crate::assessment::Finding;
+use crate::assessment::evgs::Form;
 use crate::cli::dataset::pictures::{entries, name};
 use crate::gait::{self, Setting};
 use crate::pose::{Joint, LANDMARKS, Landmark, NOSE, Pose, Side, Silhouette};

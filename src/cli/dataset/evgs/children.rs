@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use super::{Dataset, Labels};
 use crate::assessment::evgs::Form;
 use crate::assessment::{Event, EventKind, View};
-use crate::cli::dataset::SeenWalk;
+use crate::cli::dataset::{SeenWalk, Watcher};
 use crate::cli::models::ModelArgs;
 use crate::nets::evgs::CLIP_S;
 use crate::pose::{Pose, Silhouette};
@@ -44,7 +44,7 @@ impl Children {
         models: &ModelArgs,
         mut take: impl FnMut(u64, &Child, Vec<SeenWalk>) -> Result<()>,
     ) -> Result<()> {
-        let mut watcher = super::watcher(models)?;
+        let mut watcher = Watcher::with_greys(models)?;
         for (seed, child) in self.each() {
             let mut walks = Vec::new();
             for seen_from in SeenFrom::ALL {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 
 pub use self::children::Children;
-use super::simulated::read_errors;
+use super::simulated::Errors;
 use super::{SeenWalk, Watcher, list};
 use crate::assessment::Side;
 use crate::assessment::evgs::{Form, Item, WORST_SCORE};
@@ -41,9 +41,8 @@ enum Source {
     Simulated {
         #[command(flatten)]
         children: Children,
-        /// The pose-errors.json of `gaitd dataset OUT filmed`
-        #[arg(long, value_name = "FILE")]
-        errors: PathBuf,
+        #[command(flatten)]
+        errors: Errors,
     },
     /// Simulated children, filmed from four sides and put through the whole pipeline
     Filmed(Children),
@@ -91,9 +90,7 @@ pub fn write(args: &Args, folder: &Path, models: &ModelArgs) -> Result<usize> {
         })
     };
     let dataset = match &args.source {
-        Source::Simulated { children, errors } => {
-            children.spoiled(&read_errors(errors)?, create()?)?
-        }
+        Source::Simulated { children, errors } => children.spoiled(&errors.read()?, create()?)?,
         Source::Filmed(children) => {
             let mut dataset = create()?;
             children.film(models, |seed, child, walks| {
@@ -102,22 +99,16 @@ pub fn write(args: &Args, folder: &Path, models: &ModelArgs) -> Result<usize> {
             dataset
         }
         Source::Videos { list } => {
-            videos(list::read_with(list, scored)?, watcher(models)?, create()?)?
+            videos(list::read_with(list, scored)?, Watcher::with_greys(models)?, create()?)?
         }
         Source::Healthy { videos: paths } => videos(
             paths.iter().map(|path| healthy(path)).collect::<Result<_>>()?,
-            watcher(models)?,
+            Watcher::with_greys(models)?,
             create()?,
         )?,
         Source::Cgv { folder } => cgv::read(cgv::find(folder)?, create()?)?,
     };
     Ok(dataset.writer.finish()? / Side::BOTH.len())
-}
-
-fn watcher(models: &ModelArgs) -> Result<Watcher> {
-    let mut watcher = Watcher::new(models)?;
-    watcher.pipeline.keep_greys();
-    Ok(watcher)
 }
 
 fn scored<'a>(row: &'a Row) -> Result<Labels> {
@@ -159,32 +150,9 @@ fn videos(
     mut dataset: Dataset,
 ) -> Result<Dataset> {
     for (path, labels) in list.iter().progress() {
-        let seen = watcher.walks_in_video(path)?;
-        let walks: Vec<_> =
-            seen.iter().filter(|walk| is_the_childs(walk, &seen)).cloned().collect();
-        if walks.is_empty() {
-            tracing::warn!(
-                "no walk of one clearly smallest walker was found in {}",
-                path.display()
-            );
-        }
-        dataset.add_seen(labels, &walks)?;
+        dataset.add_seen(labels, &watcher.smallest_walks_in_video(path)?)?;
     }
     Ok(dataset)
-}
-
-/// Whether everyone who walks alongside looks clearly larger, as an adult who helps does.
-fn is_the_childs((walk, poses): &SeenWalk, all: &[SeenWalk]) -> bool {
-    const LARGER: f32 = 1.1;
-    all.iter().all(|(_, others)| {
-        let during = poses.iter().filter(|pose| (walk.start_s..walk.end_s).contains(&pose.time_s));
-        let beside = during.filter_map(|pose| {
-            let other =
-                others.iter().find(|other| other.time_s == pose.time_s && *other != pose)?;
-            Some(other.silhouette.cell_px / pose.silhouette.cell_px - LARGER)
-        });
-        beside.sum::<f32>() >= 0.0
-    })
 }
 
 #[derive(Serialize)]

@@ -8,7 +8,7 @@ use anyhow::Result;
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
-use super::simulated::{read_errors, view};
+use super::simulated::{Errors, view};
 use super::{SeenWalk, Watcher, list, pictures};
 use crate::assessment::Side;
 use crate::cli::models::ModelArgs;
@@ -29,9 +29,8 @@ pub enum Source {
     Simulated {
         #[command(flatten)]
         crowd: Crowd,
-        /// The pose-errors.json of `gaitd dataset OUT filmed`
-        #[arg(long, value_name = "FILE")]
-        errors: PathBuf,
+        #[command(flatten)]
+        errors: Errors,
     },
     /// Simulated walks, rendered and put through the whole pipeline
     Filmed(Crowd),
@@ -163,14 +162,10 @@ pub fn write(source: &Source, out: &Path, height_px: usize, models: &ModelArgs) 
         anyhow::Ok(Dataset { format, writer: Writer::create(out, NAME, format, &format.inputs())? })
     };
     let silhouettes = |sequences| create(Streams::Silhouettes)?.add_silhouettes(sequences);
-    let watcher = || {
-        let mut watcher = Watcher::new(models)?;
-        watcher.pipeline.keep_greys();
-        anyhow::Ok(watcher)
-    };
+    let watcher = || Watcher::with_greys(models);
     let dataset = match source {
         Source::Simulated { crowd, errors } => {
-            let (errors, mut dataset) = (read_errors(errors)?, create(Streams::Camera)?);
+            let (errors, mut dataset) = (errors.read()?, create(Streams::Camera)?);
             for (outing, labels) in crowd.outings(2) {
                 let Some(([start_s, end_s], poses)) = outing.stride(&errors) else { continue };
                 let stride = Stride { side: Side::Left, start_s, end_s };
