@@ -5,7 +5,6 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use strum::IntoEnumIterator;
 
 use super::care::{ASPECTS, Conditions};
 use super::store::{Confirmed, Decision, Matter, SignedForm};
@@ -215,6 +214,8 @@ fn ucum(unit: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use strum::IntoEnumIterator;
+
     use super::*;
     use crate::wire::samples::{record, walk};
 
