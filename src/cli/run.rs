@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let config = args.unit.load()?;
+    let config = unit::tuned(args.unit.load()?);
     let broker = Endpoint::new(&config.broker)?;
     let settings = camera::Settings::from_config(&config.camera)?;
     let camera_file = camera::marks(&config.camera)?;

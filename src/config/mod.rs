@@ -2,6 +2,7 @@
 
 mod hardware;
 mod models;
+mod tuning;
 mod values;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::hardware::{Board, Camera, Rotation};
 pub use self::models::{Engine, Models};
+pub use self::tuning::Tuning;
 use self::values::between;
 pub use self::values::{BrokerUrl, Name, Secret, socket_address};
 

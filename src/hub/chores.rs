@@ -35,7 +35,11 @@ const EVERY_MINUTE: &[Chore] = &[
     ("delete unclaimed walks", |store, _, now| store.delete_unclaimed(now)),
     ("delete old videos", videos::sweep),
     ("delete old signatures", |store, _, now| store.expire_signatures(now)),
-    // Last, so that it covers what the others have deleted.
+    ("delete replaced databases", |_, hub, now| Store::delete_replaced(&hub.settings.state, now)),
+    // Last, so that they cover what the others have deleted.
+    ("rid the database of erased rows", |store, hub, now| {
+        store.rebuild_by_night(hub.zone.to_datetime(now))
+    }),
     ("clear deleted data from the disk", |store, _, _| store.scrub()),
 ];
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
 
 use super::Shared;
+use super::announcements::{self, Announcement};
 use super::store::{Presence, Store, Unit};
 use crate::wire::{SourceKind, Topic, UnitName};
 
@@ -68,13 +68,16 @@ pub fn alert_of_quiet_units(store: &Store, hub: &Shared, now: Timestamp) -> Resu
     if hub.trouble.lock().unwrap().connected_at.is_none_or(|at| at.elapsed() < TIME_TO_RETURN) {
         return Ok(());
     }
-    for (kind, units) in ["unit_quiet", "unit_back"].into_iter().zip(store.roll_call(now)?) {
-        for unit in units {
-            let link = format!("{}{}", hub.origin, path_of(&unit));
-            hub.post.publish(Topic::Alert, &unit, &json!({"kind": kind, "link": link}));
+    store.atomically(|| {
+        for (kind, units) in ["unit_quiet", "unit_back"].into_iter().zip(store.roll_call(now)?) {
+            for unit in units {
+                let link = format!("{}{}", hub.origin, path_of(&unit));
+                store.announce(&unit, &Announcement { kind: kind.into(), link, at: now })?;
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    })?;
+    announcements::send_due(store, hub, now)
 }
 
 /// The broker would otherwise show a retired unit to every dashboard for ever.

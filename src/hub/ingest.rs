@@ -129,6 +129,8 @@ impl Worker {
         let mut trouble = self.hub.trouble.lock().unwrap();
         trouble.connected_at = failure.is_none().then(Instant::now);
         trouble.broker = failure;
+        // Alerts may have been waiting for the broker.
+        self.chores.records_arrived();
     }
 
     fn note(&self, outcome: Result<()>) {
@@ -193,7 +195,7 @@ impl Worker {
         let mut answer =
             |add: &dyn Fn(&mut Receipt)| add(receipts.entry(unit.clone()).or_default());
         match topic {
-            Topic::Assessment => {
+            Topic::Assessment | Topic::Signature => {
                 if let Some(id) = batch.assessment(unit, payload)? {
                     answer(&|receipt| receipt.ids.push(id));
                 }
@@ -225,7 +227,12 @@ impl Worker {
                 }
             }
             Topic::Ping => answer(&|_| {}),
-            Topic::Receipt | Topic::Command | Topic::Alert => {}
+            Topic::Alert => {
+                if let Some(alert) = parse(unit, topic, payload) {
+                    self.store.take_echo(&alert)?;
+                }
+            }
+            Topic::Receipt | Topic::Command => {}
         }
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! works without the others.
 
 pub mod access;
+mod announcements;
 pub mod audit;
 pub mod care;
 mod chores;

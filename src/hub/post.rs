@@ -8,13 +8,14 @@ use serde::Serialize;
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
+use super::enrolment::FROM_UNIT;
 use crate::clock::{Clock, System};
 use crate::wire::{
     self, Action, Command, Endpoint, Link, LinkEvent, Message, Reply, Session, Topic, UnitName,
 };
 
 /// A command expires when we stop waiting, so one that got no reply is not carried out later.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// By unit and command id, so that no unit can answer for another.
 type Waiting = Mutex<HashMap<(UnitName, String), oneshot::Sender<Reply>>>;
@@ -27,15 +28,8 @@ pub struct Post {
 impl Post {
     /// Everything but the replies that someone waits for goes to `on_event`.
     pub(super) fn open(broker: Endpoint, on_event: impl Fn(LinkEvent) + Send + 'static) -> Self {
-        let topics = [
-            Topic::Assessment,
-            Topic::Health,
-            Topic::Info,
-            Topic::Status,
-            Topic::Reply,
-            Topic::Ping,
-        ];
-        let subscriptions = topics.map(Topic::of_every_unit).into();
+        let topics = FROM_UNIT.into_iter().chain([Topic::Alert]);
+        let subscriptions = topics.map(Topic::of_every_unit).collect();
         let session = Session { role: "hub", subscriptions, status_topic: None };
         let waiting = Arc::<Waiting>::default();
         let askers = waiting.clone();
@@ -46,9 +40,9 @@ impl Post {
         Self { link, waiting }
     }
 
-    /// As JSON. Returns whether it was queued, which it is not while the broker is away.
-    pub fn publish(&self, topic: Topic, unit: &UnitName, message: &impl Serialize) -> bool {
-        self.link.try_publish(topic.of(unit), wire::to_json(message))
+    /// As JSON. It is lost if the broker is away.
+    pub fn publish(&self, topic: Topic, unit: &UnitName, message: &impl Serialize) {
+        self.link.publish(topic.of(unit), wire::to_json(message));
     }
 
     /// Removes the message that the broker has retained.
@@ -58,11 +52,10 @@ impl Post {
 
     /// Waits for no reply.
     pub fn send(&self, unit: &UnitName, id: String, action: Action) {
-        let expires_at = System.wall() + PATIENCE;
-        self.publish(Topic::Command, unit, &Command { id, expires_at, action });
+        self.publish(Topic::Command, unit, &expiring(id, action));
     }
 
-    /// The reply of a unit that has carried the command out, or else a sentence that says why not.
+    /// Gives its [`outcome`].
     pub async fn command(&self, unit: &UnitName, action: Action) -> Result<Reply, String> {
         let id = Uuid::new_v4().to_string();
         let (sender, reply) = oneshot::channel();
@@ -72,11 +65,20 @@ impl Post {
             waiting.insert((unit.clone(), id.clone()), sender);
         }
         self.send(unit, id, action);
-        match tokio::time::timeout(PATIENCE, reply).await {
-            Ok(Ok(reply)) if reply.ok => Ok(reply),
-            Ok(Ok(reply)) => Err(format!("{unit} refused: {}", reply.message)),
-            _ => Err(format!("{unit} did not reply; check that it is online")),
-        }
+        outcome(unit, tokio::time::timeout(PATIENCE, reply).await.ok().and_then(Result::ok))
+    }
+}
+
+pub fn expiring(id: String, action: Action) -> Command {
+    Command { id, expires_at: System.wall() + PATIENCE, action }
+}
+
+/// The reply of a unit that has carried a command out, or else a sentence that says why not.
+pub fn outcome(unit: &UnitName, reply: Option<Reply>) -> Result<Reply, String> {
+    match reply {
+        Some(reply) if reply.ok => Ok(reply),
+        Some(reply) => Err(format!("{unit} refused: {}", reply.message)),
+        None => Err(format!("{unit} did not reply; check that it is online")),
     }
 }
 

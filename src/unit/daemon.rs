@@ -18,8 +18,10 @@ use super::delivery::Delivery;
 use super::duty::Duty;
 use super::health::{Headline, Monitor};
 use super::measuring::Progress;
+use super::remembered::{Commanded, Remembered};
 use super::{Exit, commands, home_assistant};
 use crate::clock::Uptime;
+use crate::config::Tuning;
 use crate::wire::{
     self, Action, Endpoint, Info, Link, LinkEvent, Message, Session, Subject, Topic,
 };
@@ -48,7 +50,8 @@ pub struct Daemon {
     pub duty: Arc<Mutex<Duty>>,
     pub progress: Arc<Progress>,
     pub info: Info,
-    pub home_assistant: bool,
+    pub tuning: Tuning,
+    pub kept_tuning: Remembered<Commanded<Tuning>>,
 }
 
 impl Daemon {
@@ -140,7 +143,9 @@ impl Running {
         self.tell_health_if_due();
         if self.hub != HubLink::Down {
             for payload in self.unit.delivery.due() {
-                self.link.publish(self.topic(Topic::Assessment), payload);
+                for (topic, payload) in wire::payload::by_topic(&payload) {
+                    self.link.publish(self.topic(topic), payload);
+                }
             }
         }
         if matches!(self.hub, HubLink::AskedAt(at) if at.elapsed() > HUB_PATIENCE) {
@@ -167,11 +172,11 @@ impl Running {
     }
 
     fn announce(&mut self) {
-        let Daemon { delivery, info, home_assistant, .. } = &mut self.unit;
+        let Daemon { delivery, info, tuning, .. } = &mut self.unit;
         let unit = delivery.unit();
         self.link.publish_retained(Topic::Info.of(unit), wire::to_json(info));
         self.link.publish_retained(Topic::Status.of(unit), wire::ONLINE);
-        if *home_assistant {
+        if tuning.home_assistant {
             let discovery = wire::to_json(&home_assistant::discovery(unit, info));
             self.link.publish_retained(wire::home_assistant_topic(unit), discovery);
         }
@@ -196,7 +201,7 @@ impl Running {
     }
 
     fn obey(&mut self, message: &Message) {
-        let Daemon { delivery, duty, progress, info, .. } = &mut self.unit;
+        let Daemon { delivery, duty, progress, info, tuning, kept_tuning, .. } = &mut self.unit;
         let reply = self.commands.answer(message, delivery.calendar.best_now(), |action| {
             let mut duty = duty.lock().unwrap();
             match action {
@@ -215,10 +220,13 @@ impl Running {
                     let count = delivery.resend_kept().ok_or("the outbox cannot be written")?;
                     Ok(format!("sending {count} kept records again").into())
                 }
-                Action::Restart {} if delivery.outbox.unsaved() > 0 => {
+                Action::Restart {} | Action::Configure { .. } if delivery.outbox.unsaved() > 0 => {
                     Err("that would lose the walks that wait in memory; make room first".into())
                 }
-                Action::Restart {} => {
+                Action::Restart {} | Action::Configure { .. } => {
+                    if let Action::Configure { settings } = action {
+                        kept_tuning.command(*tuning, settings).map_err(|it| format!("{it:#}"))?;
+                    }
                     self.exit = Exit::Restart;
                     progress.halt.store(true, Relaxed);
                     Ok("restarting".into())

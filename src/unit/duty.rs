@@ -2,11 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use tracing::{info, warn};
+use tracing::info;
 
 use super::commands::Done;
-use super::remembered::Remembered;
+use super::remembered::{Commanded, Remembered};
 use crate::assessment::{TestKind, WalkId};
 use crate::camera::{Control, State};
 use crate::config::{self, Mode};
@@ -25,18 +24,12 @@ pub struct Test {
     pub go: Instant,
 }
 
-/// A commanded mode outlasts a power cut, but not a change of mode in the configuration.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Modes {
-    configured: Mode,
-    in_force: Mode,
-}
-
 pub struct Duty {
     camera: Control,
     is_recording: bool,
-    modes: Modes,
-    kept: Remembered<Modes>,
+    mode: Mode,
+    mode_at_start: Mode,
+    kept: Remembered<Commanded<Mode>>,
     requested_until: Instant,
     test: Option<Test>,
 }
@@ -44,24 +37,27 @@ pub struct Duty {
 impl Duty {
     /// The camera obeys the mode when this returns.
     pub fn new(settings: &config::Unit, camera: Control, is_recording: bool) -> Self {
-        let kept = Remembered::<Modes>::new(&settings.state, "mode");
-        let mut modes = Modes { configured: settings.mode, in_force: settings.mode };
-        match kept.read() {
-            Some(earlier) if earlier.configured == modes.configured => modes = earlier,
-            Some(_) => kept.write(&modes).unwrap_or_else(|error| warn!("{error:#}")),
-            None => {}
-        }
-        if modes.in_force != modes.configured {
-            info!("an earlier command's mode is in force: it {}", describe(modes.in_force));
+        let kept = Remembered::<Commanded<Mode>>::new(&settings.state, "mode");
+        let mode = kept.in_force(settings.mode);
+        if mode != settings.mode {
+            info!("an earlier command's mode is in force: it {}", describe(mode));
         }
         let requested_until = Instant::now();
-        let duty = Self { camera, is_recording, modes, kept, requested_until, test: None };
+        let duty = Self {
+            camera,
+            is_recording,
+            mode,
+            mode_at_start: mode,
+            kept,
+            requested_until,
+            test: None,
+        };
         duty.steer_camera();
         duty
     }
 
     pub fn mode(&self) -> Mode {
-        if self.is_recording { Mode::Continuous } else { self.modes.in_force }
+        if self.is_recording { Mode::Continuous } else { self.mode }
     }
 
     /// Whether someone has asked for the camera, and it must not doze off.
@@ -83,9 +79,8 @@ impl Duty {
 
     pub fn set_mode(&mut self, mode: Mode) -> Result<Done, String> {
         self.check_is_camera()?;
-        let modes = Modes { in_force: mode, ..self.modes };
-        let saved = self.kept.write(&modes);
-        (self.modes, self.requested_until) = (modes, Instant::now());
+        let saved = self.kept.command(self.mode_at_start, mode);
+        (self.mode, self.requested_until) = (mode, Instant::now());
         self.steer_camera();
         let caveat = saved.err().map(|error| format!(", but only until it restarts: {error:#}"));
         Ok(format!("the unit now {}{}", describe(mode), caveat.unwrap_or_default()).into())

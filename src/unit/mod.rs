@@ -30,11 +30,11 @@ use self::duty::Duty;
 use self::health::Monitor;
 use self::measuring::{Measuring, Progress};
 use self::recording::RecordingIds;
-use self::remembered::SceneMemory;
+use self::remembered::{Commanded, Remembered, SceneMemory};
 use crate::calibration::CameraFile;
 use crate::camera::{Capture, Source};
 use crate::clock::Clock;
-use crate::config::{self, Config};
+use crate::config::{self, Config, Tuning};
 use crate::pipeline::{
     self, Description, EvgsNetwork, PatternNetwork, Pipeline, PoseNetwork, SignatureNetwork,
 };
@@ -63,6 +63,20 @@ pub enum Exit {
     Restart,
 }
 
+fn kept_tuning(config: &Config) -> Remembered<Commanded<Tuning>> {
+    Remembered::new(&config.unit.state, "settings")
+}
+
+/// With the settings that the hub has changed. [`Parts`] are to be made from this.
+pub fn tuned(mut config: Config) -> Config {
+    let tuning = kept_tuning(&config).in_force(config.tuning());
+    if tuning != config.tuning() {
+        info!("settings from the hub are in force: {}", serde_json::json!(tuning));
+        config.tune(tuning);
+    }
+    config
+}
+
 /// Runs until `stop` is set, or until a recording's walks have all been receipted.
 pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit> {
     let Parts {
@@ -80,7 +94,7 @@ pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit>
     let mut networks = pipeline::describe(&network, &patterns);
     networks.models.extend(signatures.iter().map(|it| ("signature".into(), it.sha256.clone())));
     networks.models.extend(evgs.iter().map(|it| ("evgs".into(), it.sha256.clone())));
-    let info = describe(&board, &source, networks, camera_file.as_ref());
+    let info = describe(&board, &source, networks, camera_file.as_ref(), config.tuning());
     let is_recording = info.source == SourceKind::Recording;
 
     let scene = camera_file.as_mut().filter(|_| info.source == SourceKind::Camera);
@@ -107,7 +121,8 @@ pub fn run(config: &Config, parts: Parts, stop: Arc<AtomicBool>) -> Result<Exit>
         monitor: Monitor::new(board, camera, progress.clone()),
         duty: duty.clone(),
         progress: progress.clone(),
-        home_assistant: config.unit.home_assistant,
+        tuning: config.tuning(),
+        kept_tuning: kept_tuning(config),
         delivery,
         info,
     }
@@ -125,6 +140,7 @@ fn describe(
     source: &Source,
     Description { engine, kernels, models }: Description,
     camera_file: Option<&CameraFile>,
+    tuning: Tuning,
 ) -> Info {
     Info {
         version: env!("CARGO_PKG_VERSION").into(),
@@ -137,6 +153,7 @@ fn describe(
         engine,
         kernels,
         models,
+        settings: Some(tuning),
         calibration: camera_file.map(|file| Calibration {
             image_size: file.image_size,
             floor_marks: file.floor_points.len(),

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use tracing::warn;
 
 use crate::calibration::{CameraFile, FloorPoint, SceneEdges};
@@ -25,6 +25,34 @@ impl<T: Serialize + DeserializeOwned> Remembered<T> {
 
     pub fn write(&self, value: &T) -> Result<()> {
         db::replace_file(&self.0, &serde_json::to_vec(value)?)
+    }
+}
+
+/// A setting that a command has changed. That outlasts a power cut, but not a change of the same
+/// setting in the configuration.
+#[derive(Serialize, Deserialize)]
+pub struct Commanded<T> {
+    configured: T,
+    in_force: T,
+}
+
+impl<T: Copy + PartialEq + Serialize + DeserializeOwned> Remembered<Commanded<T>> {
+    pub fn in_force(&self, configured: T) -> T {
+        match self.read() {
+            Some(earlier) if earlier.configured == configured => return earlier.in_force,
+            Some(_) => {
+                let forgotten = self.write(&Commanded { configured, in_force: configured });
+                forgotten.unwrap_or_else(|error| warn!("{error:#}"));
+            }
+            None => {}
+        }
+        configured
+    }
+
+    /// `at_start` is what [`Self::in_force`] gave.
+    pub fn command(&self, at_start: T, in_force: T) -> Result<()> {
+        let configured = self.read().map_or(at_start, |earlier| earlier.configured);
+        self.write(&Commanded { configured, in_force })
     }
 }
 

@@ -128,16 +128,11 @@ impl Link {
         self.send(topic, payload.into(), true);
     }
 
-    /// Whether it was queued, for a message that nothing else would send again.
-    pub fn try_publish(&self, topic: String, payload: impl Into<Vec<u8>>) -> bool {
-        self.send(topic, payload.into(), false)
-    }
-
-    fn send(&self, topic: String, payload: Vec<u8>, retain: bool) -> bool {
-        // A full queue is one more way to lose a message, and is mended the same way.
-        let queue =
-            |client: &Client| client.try_publish(topic, QoS::AtLeastOnce, retain, payload).is_ok();
-        self.client.lock().unwrap().as_ref().is_some_and(queue)
+    fn send(&self, topic: String, payload: Vec<u8>, retain: bool) {
+        if let Some(client) = &*self.client.lock().unwrap() {
+            // A full queue is one more way to lose a message, and is mended the same way.
+            let _ = client.try_publish(topic, QoS::AtLeastOnce, retain, payload);
+        }
     }
 }
 

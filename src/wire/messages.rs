@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::assessment::{TestKind, WalkId};
 use crate::clock::{BootId, Uptime};
-use crate::config::Mode;
+use crate::config::{Mode, Tuning};
 
 pub const ONLINE: &str = "online";
 pub const OFFLINE: &str = "offline";
@@ -25,6 +25,7 @@ pub struct Info {
     /// SHA-256 by model.
     pub models: BTreeMap<String, String>,
     pub calibration: Option<Calibration>,
+    pub settings: Option<Tuning>,
 }
 
 /// Where a unit's frames come from.
@@ -127,6 +128,10 @@ pub enum Action {
     },
     Set {
         mode: Mode,
+    },
+    /// The unit restarts with them.
+    Configure {
+        settings: Tuning,
     },
     /// Without `go_at`, "go" is the moment at which the command arrives.
     TimedTest {

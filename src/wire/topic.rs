@@ -38,6 +38,8 @@ pub enum Topic {
     Info,
     Health,
     Assessment,
+    /// An assessment with its gait signature, which only the hub may read.
+    Signature,
     Receipt,
     Command,
     Reply,

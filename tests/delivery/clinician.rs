@@ -3,21 +3,17 @@
 use std::ops::RangeInclusive;
 
 use gaitd::assessment::evgs::Item;
-use gaitd::assessment::{Finding, Measure, Side, TimedTest, WalkId, Walker};
-use gaitd::calibration::Bed;
+use gaitd::assessment::{Measure, Side, TimedTest, WalkId};
 use gaitd::clock::{Clock, System};
-use gaitd::gait::{self, Camera, Setting};
 use gaitd::hub::access::Role;
-use gaitd::hub::care::{Conditions, Scores};
-use gaitd::hub::store::{Attempt, Details, FormOf, Signature, State, Stay, Store};
-use gaitd::sim::{Body, Gait, Person, Scene, Viewpoint};
+use gaitd::hub::store::{FormOf, State};
 use gaitd::wire::{Record, Stamp, Subject};
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp, ToSpan};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::clips::ONE_WALK;
-use crate::rig::{Hub, Spy, UNIT, ask};
+use crate::patients::{admit, count, on, put_to_bed, walk_from_bed};
+use crate::rig::{Hub, Spy};
 use crate::samples::{record, timed_test, walk};
 use crate::support::browser::Browser;
 use crate::support::mosquitto::Mosquitto;
@@ -112,41 +108,6 @@ impl Clinic {
     }
 }
 
-fn on(days_ago: i32, hour: i8) -> Timestamp {
-    let zone = TimeZone::system();
-    let date = zone.to_datetime(Timestamp::now()).date() - days_ago.days();
-    zone.to_timestamp(date.into()).unwrap() + SignedDuration::from_hours(hour.into())
-}
-
-fn walk_from_bed(speed_m_s: f64) -> Subject {
-    let mut walk = walk(1, 12);
-    walk.id = WalkId::new_v4();
-    walk.withheld.clear();
-    walk.measures =
-        [(Measure::Speed, speed_m_s), (Measure::Cadence, 60.0 + 40.0 * speed_m_s)].into();
-    walk.walker = Some(Walker { height_m: 1.58, bed: "4".parse().ok() });
-    Subject::Walk(walk.into())
-}
-
-fn put_to_bed(store: &Store, patient: i64, bed: &str) {
-    let stay = Stay { unit: UNIT.parse().unwrap(), bed: bed.into(), since: on(30, 12) };
-    store.assign_bed(patient, &stay).unwrap();
-}
-
-fn admit(store: &Store, name: &str, height_m: f64) -> i64 {
-    let details = Details {
-        number: name.to_uppercase(),
-        name: name.into(),
-        height_m: Some(height_m),
-        ..Details::default()
-    };
-    store.save_patient(None, &details).unwrap()
-}
-
-fn count(store: &Store, patient: i64, state: State) -> usize {
-    store.walks(patient, state, 1000).unwrap().len()
-}
-
 #[test]
 fn a_clinicians_morning() {
     let clinic = Clinic::open();
@@ -211,8 +172,9 @@ fn confirms_walks_and_answers_an_alert(clinic: &Clinic) {
     browser.screenshots("ward");
 
     let alert = clinic.spy.expect("alert", |alert| alert["kind"] == "slower");
-    let link = format!("{}/alerts/{}", clinic.hub.origin, store.shown_alerts(1).unwrap()[0].id);
-    assert_eq!(alert, json!({"kind": "slower", "link": link}));
+    let shown = store.shown_alerts(1).unwrap().remove(0);
+    let link = format!("{}/alerts/{}", clinic.hub.origin, shown.id);
+    assert_eq!(alert, json!({"kind": "slower", "link": link, "at": shown.raised_at}));
     clinic.press("Acknowledge", "0 needing attention");
     browser.open(&link);
     browser.fill("#notes textarea", "<img src=x onerror=alert(1)> is tired");
@@ -274,6 +236,7 @@ fn times_tests_and_compares_visits(clinic: &Clinic) {
     };
     clinic.go_to("/visits/new", "Start a visit");
     clinic.choose("patient", "1");
+    browser.screenshots("visit-patient");
     clinic.press("Next", "How will they walk?");
     clinic.choose("aid", "stick");
     browser.screenshots("visit-new");
@@ -381,131 +344,4 @@ fn a_phone_video_is_analysed_reviewed_signed_and_deleted() {
     assert_eq!(signed.scores.get(Side::Left, Item::HindfootValgus), Some(2));
     assert_eq!(clinic.hub.state.path().join("videos").read_dir().unwrap().count(), 0);
     assert_eq!(browser.errors(), [""; 0]);
-}
-
-#[test]
-fn of_those_who_pass_a_bed_only_its_patient_and_their_lookalike_are_suggested() {
-    let dir = tempfile::tempdir().unwrap();
-    let store = Store::create(dir.path()).unwrap();
-    // Bed 4 is at one end of what the camera sees, and the door at the other.
-    let pass = |height_m: f64, speed_m_s: f64, heading_deg: f64, at: Timestamp| {
-        let body = Body::new(height_m, 1.0);
-        let person = Person { gait: Gait::normal(&body, speed_m_s), body, ..Person::adult(1) };
-        let scene = Scene::pass(person, Viewpoint::Side, heading_deg, 1);
-        let mut file = scene.camera_file();
-        let floor_m = vec![[-5.0, -1.0], [-1.0, -1.0], [-1.0, 1.0], [-5.0, 1.0]];
-        file.beds.push(Bed { name: "4".parse().unwrap(), floor_m });
-        let setting = Setting {
-            image_size: scene.camera.image_size,
-            camera: Camera::from_marks(&file).ok(),
-            camera_moved: false,
-            height_m: None,
-            traces: false,
-        };
-        let poses: Vec<_> =
-            scene.frame_times().filter_map(|at| scene.bare_pose(&scene.actors[0], at)).collect();
-        let Some(Finding::Walk(walk)) = gait::findings(&poses, &setting).pop() else {
-            panic!("no walk")
-        };
-        let record = Record {
-            subject: Subject::Walk(walk),
-            stamp: Stamp { at, ..record(0).stamp },
-            ..record(0)
-        };
-        let batch = store.batch(System.wall()).unwrap();
-        batch.assessment(&record.unit, &record.encode()).unwrap();
-        batch.commit().unwrap();
-        let seq = store.records_before(i64::MAX, None, 1).unwrap()[0].seq;
-        store.assignment(seq).unwrap().map(|it| (it.patient, it.state))
-    };
-    assert_eq!(pass(1.62, 0.7, 0.0, on(2, 9)), None, "the bed is empty");
-    let [patient, neighbour] = [("Ann", 1.62), ("Bob", 1.80)].map(|it| admit(&store, it.0, it.1));
-    put_to_bed(&store, patient, "4");
-    put_to_bed(&store, neighbour, "5");
-
-    let suggested = Some((patient, State::Suggested));
-    for (who, height_m, speed_m_s, heading_deg, at, expected) in [
-        ("the patient", 1.62, 0.7, 0.0, on(1, 9), suggested),
-        ("a tall nurse who leaves the bed", 1.80, 1.4, 0.0, on(1, 10), None),
-        ("a child who visits", 1.30, 1.1, 0.0, on(1, 11), None),
-        ("a visitor from the door", 1.62, 1.2, 180.0, on(1, 12), None),
-        ("whoever had the bed before", 1.62, 0.7, 0.0, on(31, 9), None),
-        ("a nurse of the patient's height", 1.62, 1.4, 0.0, on(1, 13), suggested),
-    ] {
-        assert_eq!(pass(height_m, speed_m_s, heading_deg, at), expected, "{who}");
-    }
-    assert_eq!(count(&store, patient, State::Confirmed), 0);
-}
-
-#[test]
-fn an_erased_patient_leaves_nothing_on_the_disk_and_a_stale_form_confirms_nothing() {
-    let broker = Mosquitto::running();
-    let (hub, signature) =
-        (Hub::start(&broker), Signature { by: "physio".into(), at: System.wall() });
-    let (store, cookie) = (hub.store(), hub.cookie("chief", Role::Administrator));
-    let post = |path: &str, form: &str| {
-        ask("POST", &format!("{}{path}", hub.origin), &[("cookie", &cookie)], form)
-    };
-    let batch = store.batch(System.wall()).unwrap();
-    batch.assessment(&record(1).unit, &record(1).encode()).unwrap();
-    batch.commit().unwrap();
-    let [gone, other] = ["Quillfeather", "Other"].map(|name| admit(&store, name, 1.7));
-    store.confirm(1, gone, &signature).unwrap();
-
-    assert_eq!(post("/review", &format!("shown=1:{other}&yes=1")).status, 303);
-    assert_eq!(post("/walks/1", &format!("do=confirm&patient={other}")).status, 400);
-    assert_eq!(store.assignment(1).unwrap().unwrap().patient, gone);
-
-    assert_eq!(post("/patients/1/notes", "text=Quillfeather+fell").status, 303);
-    assert_eq!(post("/admin/patients/1/erase", "number=OTHER").status, 400);
-    assert_eq!(post("/admin/patients/1/erase", "number=QUILLFEATHER").status, 303);
-    assert!(store.record(1).unwrap().is_none() && store.patient(other).unwrap().is_some());
-    for file in ["hub.db", "hub.db-wal"] {
-        let bytes = std::fs::read(hub.state.path().join(file)).unwrap_or_default();
-        assert!(!String::from_utf8_lossy(&bytes).to_lowercase().contains("quillfeather"), "{file}");
-    }
-}
-
-#[test]
-fn a_walk_keeps_the_conditions_of_its_day_and_belongs_to_one_visit_and_its_form() {
-    let dir = tempfile::tempdir().unwrap();
-    let store = Store::create(dir.path()).unwrap();
-    let by = Signature { by: "physio".into(), at: on(1, 9) };
-    let batch = store.batch(System.wall()).unwrap();
-    for (at, at_uncertain) in [(on(5, 9), false), (on(1, 10), false), (on(1, 11), true)] {
-        let stamp = Stamp { at, at_uncertain, ..record(0).stamp };
-        let record = Record { subject: walk_from_bed(0.8), stamp, ..record(0) };
-        batch.assessment(&record.unit, &record.encode()).unwrap();
-    }
-    batch.commit().unwrap();
-    let [ann, bob] = ["Ann", "Bob"].map(|name| admit(&store, name, 1.6));
-    let [frame, stick] = ["frame", "stick"].map(|aid| Conditions::named([aid]));
-    store.set_conditions(ann, frame, on(9, 0)).unwrap();
-    store.set_conditions(ann, stick, on(3, 0)).unwrap();
-    [1, 3].into_iter().for_each(|seq| store.confirm(seq, ann, &by).unwrap());
-    let [dated] = store.walks(ann, State::Confirmed, 9).unwrap().try_into().unwrap();
-    assert_eq!((dated.at, dated.conditions), (on(5, 9), frame));
-
-    let visits = [(ann, 40), (bob, 1)].map(|(patient, seconds_before)| {
-        let visit = store.start_visit(patient, stick, &by).unwrap();
-        let go_at = on(1, 10) - SignedDuration::from_secs(seconds_before);
-        let until = go_at + SignedDuration::from_secs(90);
-        store
-            .add_attempt(visit, &Attempt { unit: UNIT.parse().unwrap(), go_at, until, test: None })
-            .unwrap();
-        store.visit(visit).unwrap().unwrap()
-    });
-    let offered = |id| store.arrivals(&store.attempts(id).unwrap()[0]).unwrap().len();
-    assert_eq!(visits.each_ref().map(|visit| offered(visit.id)), [0, 1]);
-
-    let (visit, scores) = (&visits[1], Scores::from(&walk(1, 12).evgs));
-    store.accept(2, visit, false, &by).unwrap();
-    store.sign_form(bob, FormOf::Visit(visit.id), &scores, &by).unwrap();
-    assert!(store.unassign(2).unwrap_err().to_string().contains("signed EVGS form"));
-    store.exclude(2, "tripped", &by).unwrap();
-    assert_eq!(store.signed_form(FormOf::Visit(visit.id)).unwrap().unwrap().found, scores);
-    store.delete_visit(visit.id).unwrap();
-    assert!(
-        store.assignment(2).unwrap().is_none() && store.signed_forms(bob, 9).unwrap().is_empty()
-    );
 }

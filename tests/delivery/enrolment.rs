@@ -1,11 +1,12 @@
 //! Keys from `gaitd hub keys` and `enrol`, against the Mosquitto that they set up.
 
 use gaitd::config::Config;
+use gaitd::wire::payload;
 use serde_json::Value;
 
 use crate::clips::NOBODY;
 use crate::rig::{Spy, UNIT, Unit, assert_same_ids};
-use crate::samples::record;
+use crate::samples::{record, signature};
 use crate::site::Site;
 use crate::support::process::{Process, gaitd, output_of, refusal_of};
 
@@ -90,6 +91,24 @@ fn each_client_is_confined_to_its_own_topics_until_it_is_revoked() {
         Vec::from_iter(listed.iter().map(|it| format!("{} {}", it.name, it.presence))),
         ["ward-3/bed-2 Expected"]
     );
+}
+
+#[test]
+fn a_subscriber_gets_a_walk_and_only_the_hub_its_signature() {
+    let mut site = Site::new(&[UNIT, "research --as subscriber"]);
+    site.start("");
+    let (research, unit) = (site.spy("research", "client"), site.spy("ward-3.corridor", "unit"));
+    let (hub, bare) = (site.spy("keys", "hub"), record(1).encode());
+    let signed = payload::with_signature(&bare, &signature(1)).unwrap();
+
+    for (topic, payload) in payload::by_topic(&signed) {
+        unit.publish(&topic.to_string(), payload);
+    }
+
+    let is = |payload: &[u8], heard: &Value| *heard == *String::from_utf8_lossy(payload);
+    hub.expect("signature", |heard| is(&signed, heard));
+    research.expect("assessment", |heard| is(&bare, heard));
+    assert_eq!(research.topics(), [""; 0]);
 }
 
 #[test]

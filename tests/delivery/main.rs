@@ -2,11 +2,13 @@
 
 mod access;
 mod backup;
+mod care;
 mod clinician;
 mod clips;
 mod enrolment;
 mod faults;
 mod hub;
+mod patients;
 mod rig;
 #[path = "../../src/wire/samples.rs"]
 mod samples;

@@ -2,7 +2,7 @@
 
 use gaitd::hub::access::Role;
 use gaitd::hub::store::{Details, Signature};
-use gaitd::wire::payload::with_signature;
+use gaitd::wire::payload::{by_topic, with_signature};
 use jiff::Timestamp;
 
 use crate::rig::{Hub, Spy, ask};
@@ -23,7 +23,7 @@ fn a_clinician_enrols_with_consent_and_withdrawing_erases() {
         let mut record = samples::record(count);
         record.stamp.at = Timestamp::now();
         let payload = with_signature(&record.encode(), &signature).unwrap();
-        spy.publish("assessment", payload);
+        by_topic(&payload).for_each(|(topic, it)| spy.publish(&topic.to_string(), it));
         hub.wait_for_records(count as usize);
         store.records_after(0, 9).unwrap().pop().unwrap().seq
     };

@@ -6,6 +6,7 @@ use gaitd::wire::{Health, Sight};
 use jiff::Timestamp;
 use serde_json::json;
 
+use crate::patients::admit;
 use crate::rig::{Hub, Spy, UNIT, Unit};
 use crate::samples::record;
 use crate::support::browser::Browser;
@@ -115,6 +116,14 @@ fn a_technician_is_let_in_finds_what_is_wrong_and_mends_it_from_the_page() {
     spy.expect("corridor/status", |status| status == "offline");
     spy.expect("corridor/status", |status| status == "online");
     browser.wait_for_text("Measure continuously");
+    browser.fill("[name=keep_days]", "2");
+    browser.click("[name=home_assistant] [value=true]");
+    press(&browser, "#settings button");
+    spy.expect("corridor/info", |info| info["settings"]["keep_days"] == 2);
+    spy.expect("/config", |announcement| announcement["device"].is_object());
+    browser.wait_for_text("keep_days = 2");
+    browser.wait_for_text("Other settings");
+    assert_eq!(browser.evaluate("document.querySelector('[name=keep_days]').defaultValue"), "2");
     browser.screenshots("unit");
 
     browser.open(&format!("{}/fleet/ward-3/bed-4", hub.origin));
@@ -154,6 +163,13 @@ fn a_technician_is_let_in_finds_what_is_wrong_and_mends_it_from_the_page() {
         browser.wait_for_text(entry);
     }
     browser.screenshots("audit");
+    admit(&hub.store(), "Ada Sample", 1.6);
+    browser.open(&format!("{}/patients/1/edit", hub.origin));
+    browser.screenshots("patient-erase");
+    browser.fill("[action$=erase] [name=number]", "ADA SAMPLE");
+    browser.click("[action$=erase] button");
+    browser.wait_for_text("Import from a spreadsheet");
+    assert!(hub.store().patient(1).unwrap().is_none());
     browser.open(&format!("{}/admin/accounts/admin", hub.origin));
     browser.screenshots("account");
     browser.click("[name=role] :first-child");

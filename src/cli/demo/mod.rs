@@ -12,6 +12,7 @@ mod recognition;
 use std::io::{Write, stdout};
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -34,10 +35,10 @@ use crate::hub::store::Store;
 use crate::hub::{Hub, Ward};
 use crate::model::pose::PoseNetwork;
 use crate::nets::pattern::PatternNetwork;
-use crate::nets::signature;
+use crate::nets::{evgs, signature};
 use crate::sim::Passes;
-use crate::unit::{self, Parts};
-use crate::wire::Subject;
+use crate::unit::{self, Exit, Parts};
+use crate::wire::{Endpoint, Subject};
 
 const SEED: u64 = 0;
 const SITE: &str = "demo-ward";
@@ -88,35 +89,52 @@ pub fn run(args: &Args) -> Result<()> {
         hub.origin(),
     )?;
 
-    let mut config = Config::default();
-    config.unit.state = state.path().into();
-    config.unit.site = SITE.parse().expect("a valid name");
-    config.unit.device = CORRIDOR.parse().expect("a valid name");
-    let parts = Parts {
-        evgs: None,
-        source: Source::Simulated,
-        capture: Capture::replay(
-            if signatures { recognition::passes() } else { Passes::new(SEED) },
-            true,
-        ),
-        camera_file: Some(Passes::camera_file()),
-        clock: Arc::new(System),
-        patterns,
-        signatures: signatures.then(|| signature::FILE.load(&args.models.options())).transpose()?,
-        network,
-        broker: broker.clone(),
-    };
     // Whichever ends first stops the other.
     let then_stop = |outcome: Result<()>| {
         stop.store(true, Relaxed);
         outcome
     };
     std::thread::scope(|scope| {
-        scope.spawn(|| bays::run(broker, walkers, &stop));
+        scope.spawn(|| bays::run(broker.clone(), walkers, &stop));
         let printer = scope.spawn(|| then_stop(print_walks(store, seen, args, &stop)));
-        let measured = then_stop(unit::run(&config, parts, stop.clone()).map(drop));
+        let measured = then_stop(run_corridor(args, network, state.path(), &broker, &stop));
         measured.and(printer.join().expect("printing does not panic"))
     })
+}
+
+/// The whole unit, started again whenever its page asks for that.
+fn run_corridor(
+    args: &Args,
+    mut network: PoseNetwork,
+    state: &Path,
+    broker: &Endpoint,
+    stop: &Arc<AtomicBool>,
+) -> Result<()> {
+    let (mut configured, models) = (Config::default(), args.models.options());
+    configured.unit.state = state.into();
+    configured.unit.site = SITE.parse().expect("a valid name");
+    configured.unit.device = CORRIDOR.parse().expect("a valid name");
+    loop {
+        let config = unit::tuned(configured.clone());
+        let parts = Parts {
+            evgs: config.unit.evgs_network.then(|| evgs::FILE.load(&models)).transpose()?,
+            source: Source::Simulated,
+            capture: Capture::replay(
+                if args.signatures { recognition::passes() } else { Passes::new(SEED) },
+                true,
+            ),
+            camera_file: Some(Passes::camera_file()),
+            clock: Arc::new(System),
+            patterns: PatternNetwork::load(&models)?,
+            signatures: args.signatures.then(|| signature::FILE.load(&models)).transpose()?,
+            network,
+            broker: broker.clone(),
+        };
+        if unit::run(&config, parts, stop.clone())? == Exit::Done {
+            return Ok(());
+        }
+        network = PoseNetwork::load(&models)?;
+    }
 }
 
 /// The corridor's, as the hub stores them after `seq`.

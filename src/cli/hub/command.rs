@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Subcommand;
 use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
@@ -12,12 +12,8 @@ use uuid::Uuid;
 use crate::assessment::TestKind;
 use crate::clock::{Clock, System};
 use crate::config::Mode;
-use crate::wire::{
-    self, Action, Command, Endpoint, Link, LinkEvent, Reply, Session, Topic, UnitName,
-};
-
-/// The command expires when we stop waiting, so one that got no reply is not carried out later.
-const PATIENCE: Duration = Duration::from_secs(10);
+use crate::hub::post::{self, PATIENCE};
+use crate::wire::{self, Action, Endpoint, Link, LinkEvent, Reply, Session, Topic, UnitName};
 
 #[derive(clap::Args)]
 pub struct CommandArgs {
@@ -74,26 +70,22 @@ impl CommandArgs {
         let (sender, events) = mpsc::channel();
         let link = Link::open(broker, session, move |event| drop(sender.send(event)));
         let deadline = Instant::now() + PATIENCE;
-        let command =
-            Command { id, expires_at: System.wall() + PATIENCE, action: self.request.action() };
+        let command = post::expiring(id, self.request.action());
         let reply = loop {
-            let event = events.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-            match event
-                .ok()
-                .with_context(|| format!("{unit} did not reply; check that it is online"))?
-            {
-                LinkEvent::Up => link.publish(Topic::Command.of(unit), wire::to_json(&command)),
-                LinkEvent::Down(cause) => bail!(cause),
-                LinkEvent::Message(message) => {
+            match events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Err(_) => break None,
+                Ok(LinkEvent::Up) => link.publish(Topic::Command.of(unit), wire::to_json(&command)),
+                Ok(LinkEvent::Down(cause)) => bail!(cause),
+                Ok(LinkEvent::Message(message)) => {
                     if let Ok(reply) = serde_json::from_slice::<Reply>(&message.payload)
                         && reply.id.as_ref() == Some(&command.id)
                     {
-                        break reply;
+                        break Some(reply);
                     }
                 }
             }
         };
-        ensure!(reply.ok, "{unit} refused: {}", reply.message);
+        let reply = post::outcome(unit, reply).map_err(anyhow::Error::msg)?;
         writeln!(std::io::stdout(), "{}", reply.message)?;
         match command.action {
             Action::TimedTest { go_at: Some(go_at), .. } => count_down(go_at),

@@ -21,7 +21,7 @@ use crate::config::{self, Config};
 use crate::hub::access::{AccountName, KeyKind, Role};
 use crate::hub::audit::COMMAND_LINE;
 use crate::hub::export::{self, Format};
-use crate::hub::store::{Restored, Retention, Store};
+use crate::hub::store::{REPLACED_KEPT_DAYS, Restored, Retention, Store};
 use crate::hub::{Hub, Ward};
 use crate::wire::{Endpoint, UnitName};
 
@@ -143,14 +143,15 @@ fn restore(file: &Path, state: &Path) -> Result<String> {
         Store::restore(file, state, Timestamp::now())?;
     audited(Store::open(state)?, "restored a backup");
     let mut lines = vec![format!(
-        "Restored {records} records. Start the hub: it asks each unit for the walks since."
+        "Restored {records} records. Start the hub: it asks each unit for the walks since.\n\
+         Have a clinician enter again each admission, move and discharge made since the backup."
     )];
     lines.extend(not_carried_over.map(|cause| {
         format!("Accounts and the audit log are as they were at the backup: {cause:#}.\nRepeat any revocation, and any erasure of a patient, made since.")
     }));
     lines.extend(replaced.map(|dir| {
         format!(
-            "The replaced database is in {}. No erasure reaches it, so delete it soon.",
+            "The replaced database is in {}. The hub deletes it after {REPLACED_KEPT_DAYS} days.",
             dir.display()
         )
     }));

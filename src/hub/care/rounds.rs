@@ -4,11 +4,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde_json::json;
 
 use crate::hub::Shared;
+use crate::hub::announcements::{self, Announcement};
 use crate::hub::store::{Store, visits_unit};
-use crate::wire::Topic;
 
 /// Reviews to a commit.
 const GROUP: usize = 20;
@@ -37,22 +36,20 @@ fn review(store: &Store, hub: &Shared, patients: &[i64], now: Timestamp) -> Resu
     publish(store, hub)
 }
 
-/// On the topic of the patient's unit. While the broker is away, they wait.
+/// On the topic of the patient's unit.
 pub fn publish(store: &Store, hub: &Shared) -> Result<()> {
-    let alerts = store.unpublished_alerts()?;
-    if alerts.is_empty() || hub.trouble.lock().unwrap().broker.is_some() {
-        return Ok(());
-    }
-    store.atomically(|| {
-        for alert in alerts {
-            let stay = store.patient(alert.patient)?.and_then(|patient| patient.stay);
-            let unit = stay.map_or_else(visits_unit, |stay| stay.unit);
-            let link = format!("{}/alerts/{}", hub.origin, alert.id);
-            let message = json!({"kind": alert.kind.to_string(), "link": link});
-            if hub.post.publish(Topic::Alert, &unit, &message) {
+    if !store.unpublished_alerts()?.is_empty() {
+        store.atomically(|| {
+            for alert in store.unpublished_alerts()? {
+                let stay = store.patient(alert.patient)?.and_then(|patient| patient.stay);
+                let unit = stay.map_or_else(visits_unit, |stay| stay.unit);
+                let (kind, at) = (alert.kind.to_string(), alert.raised_at);
+                let link = format!("{}/alerts/{}", hub.origin, alert.id);
+                store.announce(&unit, &Announcement { kind, link, at })?;
                 store.mark_published(alert.id)?;
             }
-        }
-        Ok(())
-    })
+            Ok(())
+        })?;
+    }
+    announcements::send_due(store, hub, Timestamp::now())
 }

@@ -6,8 +6,15 @@ use serde::{Deserialize, Serialize};
 use crate::config::Name;
 use crate::wire::{Topic, UnitName, home_assistant_topic};
 
-pub const FROM_UNIT: [Topic; 6] =
-    [Topic::Status, Topic::Info, Topic::Health, Topic::Assessment, Topic::Reply, Topic::Ping];
+pub const FROM_UNIT: [Topic; 7] = [
+    Topic::Status,
+    Topic::Info,
+    Topic::Health,
+    Topic::Assessment,
+    Topic::Signature,
+    Topic::Reply,
+    Topic::Ping,
+];
 pub const TO_UNIT: [Topic; 2] = [Topic::Receipt, Topic::Command];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +24,7 @@ pub enum Client {
     Unit(UnitName),
     /// Reads how units are, and no walk.
     Dashboard(Name),
-    /// Reads walks and alerts too.
+    /// Reads walks and alerts too, and no gait signature.
     Subscriber(Name),
     /// The broker of another site, which speaks for all of that site's units.
     Bridge(Name),
@@ -52,8 +59,9 @@ impl Client {
             Self::Hub => [
                 allow("read", &FROM_UNIT, &Topic::of_every_unit),
                 allow("write", &TO_UNIT, &Topic::of_every_unit),
+                allow("readwrite", &[Topic::Alert], &Topic::of_every_unit),
                 // It clears what a retired unit has left retained.
-                allow("write", &[Topic::Alert, Topic::Status, Topic::Info], &Topic::of_every_unit),
+                allow("write", &[Topic::Status, Topic::Info], &Topic::of_every_unit),
             ]
             .concat(),
             Self::Unit(unit) => [

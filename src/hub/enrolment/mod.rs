@@ -16,8 +16,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::authority::{Authority, Credentials};
-pub use self::client::Client;
-use self::client::{Enrolled, FROM_UNIT, TO_UNIT};
+pub use self::client::{Client, FROM_UNIT};
+use self::client::{Enrolled, TO_UNIT};
 use super::store::Store;
 use crate::config::{BrokerUrl, Name};
 use crate::db;

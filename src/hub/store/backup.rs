@@ -7,6 +7,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -19,7 +20,9 @@ use crate::wire::UnitName;
 
 const RESTORED_AT: &str = "restored_at";
 /// Where the replaced database goes, in the state directory.
-const REPLACED: &str = "replaced";
+const REPLACED: &str = "replaced-";
+/// Time to notice that the wrong backup was restored. No erasure reaches it meanwhile.
+pub const REPLACED_KEPT_DAYS: u32 = 14;
 /// More than a hub stores in a millisecond.
 const SEQS_PER_MS: i64 = 100;
 
@@ -126,6 +129,20 @@ impl Store {
         })
     }
 
+    /// The databases that restores have put aside, once they have been kept long enough.
+    pub fn delete_replaced(dir: &Path, now: Timestamp) -> Result<()> {
+        let limit = now - Duration::from_hours(24) * REPLACED_KEPT_DAYS;
+        for entry in dir.read_dir()? {
+            let entry = entry?;
+            let name = entry.file_name();
+            let made = name.to_str().and_then(|it| it.strip_prefix(REPLACED)?.parse().ok());
+            if made.is_some_and(|at: Timestamp| at < limit) {
+                fs::remove_dir_all(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn restored_at(&self) -> Result<Option<Timestamp>> {
         Ok(self.setting(RESTORED_AT)?.map(|text| text.parse()).transpose()?)
     }
@@ -145,7 +162,7 @@ impl Store {
 
 /// With its log, which SQLite would otherwise apply to the restored file.
 fn put_aside(dir: &Path, now: Timestamp) -> Result<std::path::PathBuf> {
-    let aside = dir.join(format!("{REPLACED}-{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
+    let aside = dir.join(format!("{REPLACED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
     db::create_state_dir(&aside)?;
     for name in ["-shm", "-wal", ""].map(|suffix| format!("{FILE}{suffix}")) {
         if dir.join(&name).exists() {

@@ -42,12 +42,15 @@ fn only_walks_that_are_nobodys_are_deleted_and_only_once_a_time_is_chosen() -> R
     let (store, now) = (Store::create(dir.path())?, Timestamp::now());
     deliver(&store, 1..=450, now - DAY * 40)?;
     deliver(&store, [451], now - DAY * 29)?;
+    let batch = store.batch(now - DAY * 40)?;
+    batch.assessment(&"ward-3/clone".parse().unwrap(), &record(999).encode())?;
+    batch.commit()?;
     let patient = admit(&store, 1)?;
     [1, 2, 3].into_iter().try_for_each(|seq| store.confirm(seq, patient, &by()))?;
     store.exclude(2, "stumbled", &by())?;
     assignments::suggest(&store.connection, 4, &record(4).subject, patient, "from bed 1")?;
     store.delete_unclaimed(now)?;
-    assert_eq!(seqs(&store)?.len(), 451);
+    assert_eq!((seqs(&store)?.len(), store.set_aside()?.len()), (451, 1));
 
     store.set_retention(Retention::Days(30))?;
     store.delete_unclaimed(now)?;
@@ -55,6 +58,7 @@ fn only_walks_that_are_nobodys_are_deleted_and_only_once_a_time_is_chosen() -> R
     deliver(&store, [5], now)?;
     store.delete_unclaimed(now)?;
     assert_eq!(seqs(&store)?, [1, 2, 3, 451]);
+    assert!(store.set_aside()?.is_empty());
 
     store.delete_unclaimed(now + DAY * 31)?;
     assert_eq!(seqs(&store)?, [1, 2]);
@@ -63,10 +67,10 @@ fn only_walks_that_are_nobodys_are_deleted_and_only_once_a_time_is_chosen() -> R
 
 #[test]
 fn an_erased_patient_leaves_no_trace_in_a_small_database_or_a_large_one() -> Result<()> {
-    [i64::MAX, 0].into_iter().try_for_each(erase_most_patients)
+    [u64::MAX, 0].into_iter().try_for_each(erase_most_patients)
 }
 
-fn erase_most_patients(largest_rebuilt_bytes: i64) -> Result<()> {
+fn erase_most_patients(largest_rebuilt_bytes: u64) -> Result<()> {
     let dir = tempfile::tempdir()?;
     let store = Store::create(dir.path())?;
     deliver(&store, 1..=60, Timestamp::now())?;
@@ -116,6 +120,52 @@ fn erase_most_patients(largest_rebuilt_bytes: i64) -> Result<()> {
     deliver(&store, [1], Timestamp::now())?;
     assert_eq!(seqs(&store)?.len(), 15);
     assert!(store.assignment(4)?.is_some() && store.notes(4, 9)?.len() == 1);
+    Ok(())
+}
+
+#[test]
+fn a_large_database_is_rid_of_every_stray_copy_by_night() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let store = Store::create(dir.path())?;
+    // Without secure deletion, the row stays in its page as a stray copy would.
+    let leave_stray = || {
+        store.connection.execute_batch(
+            "PRAGMA secure_delete = OFF; INSERT INTO unit_events VALUES (9, 1, 0, 'STRAY' || 'COPY');
+             DELETE FROM unit_events; PRAGMA secure_delete = ON",
+        )
+    };
+    let has_stray_after = |local: &str| {
+        store.rebuild_by_night(local.parse()?)?;
+        store.scrub_rebuilding(0)?;
+        let files = dir.path().read_dir()?.map(|file| std::fs::read(file?.path()));
+        let disk = files.collect::<Result<Vec<_>, _>>()?.concat();
+        anyhow::Ok(disk.windows(9).any(|it| it == b"STRAYCOPY"))
+    };
+    deliver(&store, 1..=2, Timestamp::now())?;
+    leave_stray()?;
+    assert!(has_stray_after("2027-01-04T03:00")?, "nothing has been erased");
+
+    store.erase_patient(admit(&store, 1)?)?;
+    assert!(has_stray_after("2027-01-04T14:00")? && has_stray_after("2027-01-05T02:59")?);
+    assert!(!has_stray_after("2027-01-05T03:00")?);
+
+    leave_stray()?;
+    store.erase_records(&[1])?;
+    assert!(has_stray_after("2027-01-09T03:00")? && !has_stray_after("2027-01-10T03:00")?);
+    assert_eq!(seqs(&store)?, [2]);
+    Ok(())
+}
+
+#[test]
+fn the_database_that_a_restore_replaced_is_deleted_in_time() -> Result<()> {
+    let (dir, now) = (tempfile::tempdir()?, Timestamp::now());
+    let backup = dir.path().join("backup.db");
+    Store::create(dir.path())?.back_up(&backup)?;
+    let replaced = Store::restore(&backup, dir.path(), now)?.replaced.unwrap();
+    for (days, is_kept) in [(REPLACED_KEPT_DAYS - 1, true), (REPLACED_KEPT_DAYS + 1, false)] {
+        Store::delete_replaced(dir.path(), now + DAY * days)?;
+        assert_eq!((replaced.exists(), backup.exists()), (is_kept, true));
+    }
     Ok(())
 }
 

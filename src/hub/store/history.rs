@@ -88,6 +88,7 @@ pub(super) fn info_changes(before: Option<&Info>, info: &Info) -> Vec<String> {
             before.version != info.version,
             format!("From gaitd {} to {}", before.version, info.version),
         ),
+        (before.settings != info.settings, "Other settings".into()),
         (before.models != info.models, "Other models".into()),
         (before.engine != info.engine, format!("Engine now {}", info.engine)),
         (before.calibration != info.calibration, marks.into()),

@@ -27,7 +27,7 @@ use rusqlite_migration::M;
 
 pub use self::alerts::{Alert, Listed, MOST_SUGGESTIONS, MOST_WALKS};
 pub use self::assignments::{Assignment, Signature, State};
-pub use self::backup::Restored;
+pub use self::backup::{REPLACED_KEPT_DAYS, Restored};
 pub use self::batch::{Batch, Cause};
 pub use self::decisions::{Confirmed, Decision, Exported, Matter};
 pub use self::patients::{Details, Note, Patient, Stay};
@@ -48,6 +48,7 @@ const FIRST_SCHEMA: &str = concat!(
     include_str!("schema/patients.sql"),
     include_str!("schema/decisions.sql"),
     include_str!("schema/consents.sql"),
+    include_str!("schema/announcements.sql"),
 );
 const MIGRATIONS: &[M] = &[M::up(FIRST_SCHEMA)];
 /// How long a write waits for another connection's.

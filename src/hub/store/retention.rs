@@ -93,8 +93,7 @@ impl Store {
                 std::thread::sleep(PAUSE);
             }
         }
-        let sql = "DELETE FROM set_aside WHERE received_at < ? AND cause IN ('malformed', 'unidentified')";
-        self.write(sql, [Millis(limit)]).map(drop)
+        self.write("DELETE FROM set_aside WHERE received_at < ?", [Millis(limit)]).map(drop)
     }
 
     /// Returns whether more may be due.

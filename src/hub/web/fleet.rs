@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
+use super::words::{counted, encoded};
 use super::{App, Person, Result, Route, Who, layout};
 use crate::hub::fleet::{needs, path_of};
 use crate::hub::store::{Cause, Presence, SetAside, Unit};
@@ -58,7 +59,7 @@ async fn page(
             div.heading data-live {
                 h1 { "Fleet" }
                 p hidden[units.is_empty()] {
-                    (online) " of " (counted(units.len() as i64, "unit")) " online · "
+                    (online) " of " (counted(units.len(), "unit")) " online · "
                     @match in_need { 0 => "none needs attention", 1 => "1 needs attention", _ => { (in_need) " need attention" } }
                 }
             }
@@ -67,7 +68,7 @@ async fn page(
                     p.notice { strong { "No walks are arriving: " } (with_code(trouble)) "." }
                 }
                 @if let (Some(at), 1..) = (restored_at, owing) {
-                    p.notice { strong { "Restored " (when(at, &app.zone, now)) ". " } "Yet to send the walks since the backup: " (counted(owing as i64, "unit")) "." }
+                    p.notice { strong { "Restored " (when(at, &app.zone, now)) ". " } "Yet to send the walks since the backup: " (counted(owing, "unit")) "." }
                 }
                 @for aside in set_aside.iter().take(MOST_SET_ASIDE_SHOWN) { p.notice { (explain(aside)) } }
                 @if set_aside.len() > MOST_SET_ASIDE_SHOWN {
@@ -101,7 +102,7 @@ async fn page(
 }
 
 fn pager(Choice { find, skip }: &Choice, count: usize) -> Markup {
-    let find: String = url::form_urlencoded::byte_serialize(find.as_bytes()).collect();
+    let find = encoded(find);
     let link = |skip: usize| format!("/fleet?find={find}&skip={skip}");
     let (skip, end) = (*skip.min(&count), skip.saturating_add(UNITS_TO_A_PAGE).min(count));
     html! {
@@ -159,7 +160,7 @@ fn with_code(message: &str) -> Markup {
 
 fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
     html! {
-        strong { "Set aside: " } (counted(*count, "message")) " from " (sender)
+        strong { "Set aside: " } (counted(*count as usize, "message")) " from " (sender)
         @match cause {
             Cause::Newer => ", written by a newer gaitd. Upgrade the hub to see what is in them.",
             Cause::OtherUnit => {
@@ -202,8 +203,4 @@ pub fn when(at: Timestamp, zone: &TimeZone, now: Timestamp) -> String {
     let at = zone.to_datetime(at);
     let is_today = at.date() == zone.to_datetime(now).date();
     at.strftime(if is_today { "today %H:%M" } else { "%-d %b %Y, %H:%M" }).to_string()
-}
-
-fn counted(count: i64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::fleet::{NONE, frame_rate, notices, presence, when};
 use super::{App, Failure, Person, Result, Route, Who, layout, unit_chart};
-use crate::config::Mode;
+use crate::config::{Mode, Tuning};
 use crate::hub::fleet::{needs, path_of};
 use crate::hub::store::history::{Event, SAMPLES_KEPT_FOR};
 use crate::hub::store::{Presence, Unit};
@@ -24,6 +24,7 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/fleet/{site}/{device}", Who::Technician, page),
         Route::post("/fleet/{site}/{device}/command", Who::Technician, command),
+        Route::post("/fleet/{site}/{device}/settings", Who::Technician, configure),
         Route::post("/fleet/{site}/{device}/retire", Who::Technician, retire),
     ]
 }
@@ -82,22 +83,28 @@ async fn page(
     let (samples, events, unit) = found.await?.ok_or(Failure::NotFound)?;
     let path = path_of(&unit.name);
     let main = html! {
-        main.fleet data-live {
-            div.heading.unit {
+        main.fleet {
+            div.heading.unit data-live {
                 h1 { (unit.name.device) } (presence(&unit))
                 p { a href="/fleet" { "Fleet" } " · " (unit.name.site) @if let Some(at) = unit.heard_at { " · last heard " (when(at, &app.zone, now)) } }
             }
-            (notices(&needs(&unit, now)))
-            div.halves {
+            div.notices data-live { (notices(&needs(&unit, now))) }
+            div.halves data-live {
                 section.card { h2 { "Now" } (facts(&health_facts(&unit))) }
                 section.card { h2 { "Set-up" } (facts(&set_up_facts(&unit, &app.zone))) }
             }
-            section.card #controls {
+            section.card #controls data-live {
                 h2 { "Controls" }
                 @if let Some(order) = agreed { p.notice.good role="status" { "The unit agreed to " (order.wish()) "." } }
                 (controls(&unit, &path))
             }
-            section.card #health {
+            // A live part of its own, so that a new report does not clear what is being typed.
+            div.notices data-live {
+                @if let (Some(tuning), true) = (unit.info.as_ref().and_then(|it| it.settings), is_reachable(&unit)) {
+                    (settings(tuning, &path))
+                }
+            }
+            section.card #health data-live {
                 header {
                     h2 { "Health over " (if fortnight { "14 days" } else { "24 hours" }) }
                     a href={ (path) "?fortnight=" (!fortnight) "#health" } { "Show " (if fortnight { "24 hours" } else { "14 days" }) }
@@ -105,7 +112,7 @@ async fn page(
                 @if samples.is_empty() { p.hint { "It has not reported in that time." } }
                 @else { (unit_chart::charts(&samples, [since, now], &app.zone)) }
             }
-            section.card { h2 { "History" } (history(&events, &app.zone, now)) }
+            section.card data-live { h2 { "History" } (history(&events, &app.zone, now)) }
         }
     };
     Ok(layout::page(app.ward, &unit.name.to_string(), Some(&person), main))
@@ -161,6 +168,42 @@ fn set_up_facts(unit: &Unit, zone: &TimeZone) -> [Fact; 7] {
     ]
 }
 
+fn is_reachable(unit: &Unit) -> bool {
+    matches!(unit.presence, Presence::Online | Presence::Quiet)
+}
+
+fn settings(tuning: Tuning, path: &str) -> Markup {
+    let numbers = [
+        ("fps", "Frames a second to ask for", tuning.fps, [10, 240]),
+        ("stay_awake_s", "Seconds awake after presence", tuning.stay_awake_s, [10, 86400]),
+        ("keep_days", "Days to keep delivered walks", tuning.keep_days, [0, 90]),
+    ];
+    let switches = [
+        ("evgs_network", "EVGS network", tuning.evgs_network),
+        ("home_assistant", "Home Assistant", tuning.home_assistant),
+    ];
+    html! {
+        form.card #settings method="post" action={ (path) "/settings" } {
+            h2 { "Settings" }
+            div.fields {
+                @for (name, label, value, [least, most]) in numbers {
+                    label { (label) input type="number" name=(name) value=(value) min=(least) max=(most) required; }
+                }
+            }
+            div.fields {
+                @for (name, label, is_on) in switches {
+                    label { (label) select name=(name) {
+                        option value="false" { "Off" }
+                        option value="true" selected[is_on] { "On" }
+                    } }
+                }
+                button { "Save and restart" }
+            }
+            p.hint { "They hold until one of them is changed in the unit's configuration file. The broker, the picture's size and turn, and gait signatures are set only there." }
+        }
+    }
+}
+
 fn controls(unit: &Unit, path: &str) -> Markup {
     let is_on_request = unit.health.as_ref().is_some_and(|it| it.mode == Some(Mode::OnRequest));
     let mode = match is_on_request {
@@ -168,7 +211,7 @@ fn controls(unit: &Unit, path: &str) -> Markup {
         false => (Order::OnRequest, "Measure only on request"),
     };
     html! {
-        @if matches!(unit.presence, Presence::Online | Presence::Quiet) {
+        @if is_reachable(unit) {
             form.fields method="post" action={ (path) "/command" } {
                 @for (order, label) in [mode, (Order::Resend, "Send kept walks again"), (Order::Restart, "Restart")] {
                     button name="order" value=(order) { (label) }
@@ -201,9 +244,40 @@ async fn command(
     Path(name): Path<UnitName>,
     Form(Given { order }): Form<Given>,
 ) -> Result<Redirect> {
+    tell(app, person, name, order.action(), order.wish().into(), order).await
+}
+
+async fn configure(
+    State(app): State<App>,
+    person: Person,
+    Path(name): Path<UnitName>,
+    Form(settings): Form<Tuning>,
+) -> Result<Redirect> {
+    let wish = format!("restart with {}", in_words(settings));
+    tell(app, person, name, Action::Configure { settings }, wish, Order::Restart).await
+}
+
+/// By the keys of the configuration file.
+fn in_words(tuning: Tuning) -> String {
+    serde_json::json!(tuning)
+        .to_string()
+        .replace(['{', '}', '"'], "")
+        .replace(':', " = ")
+        .replace(',', ", ")
+}
+
+/// The unit's page then says that it has `agreed`.
+async fn tell(
+    app: App,
+    person: Person,
+    name: UnitName,
+    action: Action,
+    wish: String,
+    agreed: Order,
+) -> Result<Redirect> {
     let unit = name.clone();
     let listed = app.with_store(move |store| {
-        let (now, wish) = (Timestamp::now(), order.wish());
+        let now = Timestamp::now();
         let is_listed = store.unit(&unit, now)?.is_some();
         if is_listed {
             person.audit(store, &format!("told {unit} to {wish}"), None)?;
@@ -212,8 +286,8 @@ async fn command(
         Ok(is_listed.then_some(()))
     });
     listed.await?.ok_or(Failure::NotFound)?;
-    app.post.command(&name, order.action()).await.map_err(|why| Failure::Refused(why + "."))?;
-    Ok(Redirect::to(&format!("{}?agreed={order}#controls", path_of(&name))))
+    app.post.command(&name, action).await.map_err(|why| Failure::Refused(why + "."))?;
+    Ok(Redirect::to(&format!("{}?agreed={agreed}#controls", path_of(&name))))
 }
 
 async fn retire(

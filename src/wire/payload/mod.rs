@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-pub use self::signature::{with_signature, without_signature};
+pub use self::signature::{by_topic, with_signature, without_signature};
 use self::timed::Test;
 use self::walk::Walk;
 use super::UnitName;

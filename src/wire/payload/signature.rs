@@ -8,6 +8,7 @@ use ciborium::Value;
 
 use super::{read, write};
 use crate::assessment::GaitSignature;
+use crate::wire::Topic;
 
 const KEY: &str = "signature";
 /// The key in CBOR, and the start of a string of up to 255 bytes.
@@ -21,6 +22,14 @@ pub fn with_signature(payload: &[u8], signature: &GaitSignature) -> Option<Vec<u
     let mut entries = entries(payload)?;
     entries.push((KEY.into(), signature.to_bytes().into()));
     Some(write(entries))
+}
+
+/// What a unit publishes for one payload. Subscribers read `assessment`, so no signature goes there.
+/// The copy with it goes first, since the hub keeps the first.
+pub fn by_topic(payload: &[u8]) -> impl Iterator<Item = (Topic, Cow<'_, [u8]>)> {
+    let (bare, signature) = without_signature(payload);
+    let signed = signature.map(|_| (Topic::Signature, payload.into()));
+    signed.into_iter().chain([(Topic::Assessment, bare)])
 }
 
 /// A payload that is too damaged to take apart is cut off where its signature begins.

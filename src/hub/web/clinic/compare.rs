@@ -7,12 +7,13 @@ use serde::Deserialize;
 use strum::IntoEnumIterator;
 
 use super::desk::{Desk, found};
-use super::parts::{self, counted};
+use super::parts;
 use super::{evgs, visit};
 use crate::assessment::evgs::Item;
 use crate::assessment::{Measure, NotTimed, Outcome, Side, TestKind};
 use crate::hub::care::{Scores, refuse};
 use crate::hub::store::{Assignment, FormOf, Store, Visit};
+use crate::hub::web::words::counted;
 use crate::hub::web::{self, Route, Who};
 use crate::report::{self, capitalised, number};
 use crate::wire::{Record, Subject};

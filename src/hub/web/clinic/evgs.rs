@@ -5,11 +5,11 @@ use maud::{Markup, html};
 use strum::IntoEnumIterator;
 
 use super::desk::{Desk, Fields, day};
-use super::parts::counted;
 use crate::assessment::Side;
 use crate::assessment::evgs::{Form, Item, Rating, WORST_SCORE};
 use crate::hub::care::{Scores, refuse};
 use crate::hub::store::{FormOf, SignedForm};
+use crate::hub::web::words::counted;
 use crate::report::capitalised;
 
 fn field(side: Side, item: Item) -> String {

@@ -11,10 +11,6 @@ use crate::hub::store::{Alert, Assignment, Patient, State, Stay, Store, VISITS};
 use crate::report::{capitalised, number};
 use crate::wire::{Record, Subject};
 
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The last stored digit is below what a camera can tell.
 pub fn decimals(measure: Measure) -> u8 {
     measure.decimals().saturating_sub(1)
@@ -217,9 +213,4 @@ pub fn pager(page: usize, pages: usize, link: impl Fn(usize) -> String) -> Marku
             }
         }
     }
-}
-
-/// For a value in a link's query.
-pub fn encoded(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

@@ -6,12 +6,13 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 
 use super::desk::{Desk, Fields, day, found};
-use super::parts::{self, counted};
+use super::parts;
 use super::{evgs, signature, trends};
 use crate::assessment::Verdict;
 use crate::hub::care::refuse;
 use crate::hub::care::standing::Watch;
 use crate::hub::store::{Note, Patient, Store};
+use crate::hub::web::words::counted;
 use crate::hub::web::{self, Route, Who};
 use crate::report::capitalised;
 use crate::wire::Subject;

@@ -13,6 +13,7 @@ use super::desk::{Desk, Fields};
 use super::parts;
 use crate::assessment::Measure;
 use crate::hub::store::{Assignment, Patient, State, Store};
+use crate::hub::web::words::encoded;
 use crate::hub::web::{self, Route, Who};
 use crate::report::{capitalised, number};
 
@@ -47,7 +48,7 @@ impl Choice {
     }
 
     fn query(&self) -> String {
-        let ward = || format!("?ward={}", parts::encoded(&self.ward));
+        let ward = || format!("?ward={}", encoded(&self.ward));
         self.patient.map_or_else(ward, |patient| format!("?patient={patient}"))
     }
 }
@@ -90,6 +91,7 @@ fn suggestions(desk: &Desk, store: &Store, patient: &Patient) -> Result<Markup> 
     walks.reverse();
     let speed_m_s = |walk: &Assignment| walk.walked.figures.get(Measure::Speed);
     let usual_m_s = usual_m_s(patient, walks.iter().filter_map(speed_m_s).collect());
+    let restored_at = store.restored_at()?;
     let date = |walk: &Assignment| desk.date(walk.walked.at);
     Ok(html! {
         section.card {
@@ -105,14 +107,17 @@ fn suggestions(desk: &Desk, store: &Store, patient: &Patient) -> Result<Markup> 
                     legend { (date(&day[0]).strftime("%A %-d %B")) }
                     @for walk in day {
                         @let is_fast = speed_m_s(walk).zip(usual_m_s).is_some_and(|(it, usual)| it > usual + TOO_FAST_M_S);
+                        // The restore has lost whatever changes of bed were made since its backup.
+                        @let is_refetched = Some(walk.walked.at) < restored_at;
                         label.pick {
                             input type="hidden" name="shown" value={ (walk.record) ":" (patient.id) };
-                            input type="checkbox" name="yes" value=(walk.record) checked[!is_fast];
+                            input type="checkbox" name="yes" value=(walk.record) checked[!is_fast && !is_refetched];
                             span {
                                 a href={ "/walks/" (walk.record) } { (desk.time(walk.walked.at, "%H:%M")) } " "
                                 b { @match speed_m_s(walk) { Some(speed) => { (number(speed, 2)) " m/s" }, None => "no speed" } }
                                 small { (capitalised(&walk.reason)) }
                                 @if is_fast { small.down { "Much faster than usual" } }
+                                @if is_refetched { small.down { "From before a restore: was this still their bed?" } }
                             }
                         }
                     }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::chart::Trend;
 use super::desk::{Desk, day};
-use super::parts::{self, counted};
+use super::parts;
 use crate::assessment::{Measure, Outcome, TimedTest};
 use crate::clinical;
 use crate::hub::care::Conditions;
@@ -18,6 +18,7 @@ use crate::hub::care::change::SLOWING;
 use crate::hub::care::figures::{Day, Diary, POOLED_STRIDES, TRENDED};
 use crate::hub::care::standing::current_conditions;
 use crate::hub::store::{Assignment, MOST_WALKS, Patient, State, Store};
+use crate::hub::web::words::{counted, encoded};
 use crate::report::{capitalised, number};
 use crate::wire::{Record, Subject};
 
@@ -87,7 +88,7 @@ pub fn walking(desk: &Desk, store: &Store, patient: &Patient, choice: &Choice) -
         Trend { title, unit, decimals, values, dates, least_range, usual, baseline, caption }.draw()
     };
     let link = |conditions: Conditions, days: u16| {
-        format!("?conditions={}&days={days}", parts::encoded(&conditions.to_string()))
+        format!("?conditions={}&days={days}", encoded(&conditions.to_string()))
     };
     let shown = like.iter().filter(|walk| desk.date(walk.at) >= dates[0]).count();
     Ok(html! {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::desk::{Desk, Fields, found};
 use super::parts;
 use crate::hub::store::{State, Stored};
+use crate::hub::web::words::encoded;
 use crate::hub::web::{self, Route, Who};
 use crate::report::capitalised;
 
@@ -63,7 +64,7 @@ async fn everybodys(
                     }
                 }
                 @if let Some(last) = records.get(A_PAGE as usize - 1) {
-                    p { a.button href={ "?unit=" (parts::encoded(&unit)) "&before=" (last.seq) } { "Earlier" } }
+                    p { a.button href={ "?unit=" (encoded(&unit)) "&before=" (last.seq) } { "Earlier" } }
                 }
             }
         };

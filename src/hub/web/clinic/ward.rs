@@ -9,9 +9,10 @@ use serde::Deserialize;
 
 use super::chart;
 use super::desk::{Desk, Fields, found};
-use super::parts::{self, counted};
+use super::parts;
 use crate::hub::care::standing::{GLANCE_DAYS, Watch};
 use crate::hub::store::{Listed, Store, Stored};
+use crate::hub::web::words::{counted, encoded};
 use crate::hub::web::{self, Route, Who};
 use crate::report::number;
 
@@ -44,7 +45,7 @@ async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::R
         let page = page.min(pages.saturating_sub(1));
         let shown = listed.chunks(PATIENTS_A_PAGE).nth(page).unwrap_or_default();
         let (urgent, others) = shown.split_at(shown.partition_point(|it| it.has_new_alert));
-        let query = format!("?ward={}", parts::encoded(&ward));
+        let query = format!("?ward={}", encoded(&ward));
         let link = |page| format!("/{query}&page={page}");
         let count = |has: fn(&Listed) -> bool| listed.iter().filter(|it| has(it)).count();
         let to_review = count(|it| it.has_suggestions);
