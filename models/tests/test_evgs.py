@@ -17,10 +17,9 @@ CLIPS = {"picture_px": [32, 32], "patch_px": 16, "tubelet": 2}
 
 
 def test_gaitd_gives_pytorchs_outputs_for_a_newly_trained_model(tmp_path):
-    (tmp_path / "none.json").write_text("{}")
     for name, children, seed in [("train", 8, 0), ("test", 2, 1)]:
         source = ["simulated", f"--children={children}", f"--seed={seed}"]
-        gaitd("dataset", tmp_path / name, "evgs", *source, "--errors", tmp_path / "none.json")
+        gaitd("dataset", tmp_path / name, "evgs", *source)
     command = ["evgs", tmp_path / "train", "--out", tmp_path, "--epochs=2"]
     with pytest.raises(SystemExit, match="keep them apart"):
         workshop(*command, "--unseen", tmp_path / "train", "--healthy", tmp_path / "test")

@@ -16,14 +16,17 @@ from workshop.signature.task import common_projection
 @pytest.fixture(scope="module")
 def people(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
-    (folder / "none.json").write_text("{}")
-    source = ["signature", "simulated", "--people=10", "--errors", folder / "none.json"]
+    source = ["signature", "simulated", "--people=10"]
     gaitd("dataset", folder / "people", *source)
     return folder / "people"
 
 
 def test_gaitd_gives_pytorchs_signature_for_a_newly_trained_model(people, tmp_path):
-    workshop("signature", people, "--out", tmp_path, "--epochs", 2)
+    command = ["signature", people, "--out", tmp_path, "--epochs", 2]
+    with pytest.raises(SystemExit, match="pairs of strangers, and needs 3000"):
+        workshop(*command)
+
+    workshop(*command, "--allow-incomplete")
 
     site = ["--models", tmp_path / "site"]
     gaitd("models", "install", tmp_path / "signature.onnx", *site)

@@ -1,6 +1,7 @@
 """The whole way from `gaitd dataset` through training to gaitd, at a tiny size."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import torch
 
 from workshop.__main__ import main
 from workshop.calibration import calibration_error, fit_temperature
-from workshop.data import Dataset
+from workshop.data import Dataset, Walk
 from workshop.int8 import Int8Lstm
 from workshop.pattern import task
 
@@ -32,8 +33,7 @@ def workshop(*words):
 @pytest.fixture(scope="module")
 def walks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
-    (folder / "none.json").write_text("{}")
-    gaitd("dataset", folder / "walks", "simulated", "--walks=80", "--errors", folder / "none.json")
+    gaitd("dataset", folder / "walks", "simulated", "--walks=80")
     return folder / "walks"
 
 
@@ -50,7 +50,33 @@ def test_gaitd_gives_pytorchs_outputs_for_a_newly_trained_model(walks, tmp_path)
     for line in lines:
         for ours, theirs in zip(line["scores"][0].values(), line["pytorch_int8"], strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-3)
-    assert b"network.py" not in (tmp_path / "pattern.onnx").read_bytes()
+    model = (tmp_path / "pattern.onnx").read_bytes()
+    assert b"network.py" not in model and b'"views": ["oblique", "side"]' in model
+
+
+def test_a_model_that_would_misname_gaits_is_refused_before_training(walks, tmp_path):
+    def relabelled(name, change):
+        folder = shutil.copytree(walks, tmp_path / name)
+        lines = map(json.loads, (walks / "walks.jsonl").read_text().splitlines())
+        (folder / "walks.jsonl").write_text("\n".join(json.dumps(it | change(it)) for it in lines))
+        return folder
+
+    five = relabelled("five", lambda it: {"label": it["label"].replace("other", "normal")})
+    ill = relabelled("ill", lambda it: {"label": "diplegic", "subject": f"{it['subject']}-ill"})
+    for words, cause in [
+        ([five], "no walk to train on is labelled other"),
+        ([walks, "--calibration", ill], "normal ones and others"),
+        ([walks, "--calibration", ill, "--test", ill], "in calibration and in .*ill"),
+    ]:
+        with pytest.raises(SystemExit, match=cause):
+            workshop("pattern", *words, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_each_fold_has_its_share_of_each_label():
+    data = Dataset({}, [Walk({"subject": str(it), "label": "abc"[it % 3]}, {}) for it in range(12)])
+    for _, held in data.folds(4, seed=0):
+        assert sorted(walk.labels["label"] for walk in held.walks) == ["a", "b", "c"]
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(walks, tmp_path, monkeypatch):

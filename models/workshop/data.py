@@ -54,21 +54,21 @@ class Dataset:
         return {walk.labels["subject"] for walk in self.walks}
 
     def folds(self, count: int, seed: int) -> list[tuple["Dataset", "Dataset"]]:
-        """For each fold, the walks of the other subjects and those of its own."""
-        subjects = sorted(self.subjects())
+        """For each fold, the walks of the other subjects and those of its own.
+
+        Subjects with the same labels are dealt out evenly.
+        """
+        labels: dict[str, set[str]] = {}
+        for walk in self.walks:
+            labels.setdefault(walk.labels["subject"], set()).add(walk.labels["label"])
+        subjects = sorted(labels)
         if len(subjects) < count:
             raise InputError(
                 f"a split in {count} needs {count} subjects; there are {len(subjects)}"
             )
         random.Random(seed).shuffle(subjects)
+        subjects.sort(key=lambda subject: sorted(labels[subject]))
         return [self.without(set(subjects[fold::count])) for fold in range(count)]
-
-    def keep_apart_from(self, tests: dict[str, "Dataset"]) -> None:
-        for name, test in tests.items():
-            if shared := test.subjects() & self.subjects():
-                raise InputError(
-                    f"subject {min(shared)} is in {name} and in the training data; keep them apart"
-                )
 
     def without(self, held: set[str]) -> tuple["Dataset", "Dataset"]:
         """The walks of the other subjects, and those of these."""
@@ -79,6 +79,16 @@ class Dataset:
 
     def clips(self) -> list[tuple[Walk, int]]:
         return [(walk, clip) for walk in self.walks for clip in range(walk.clips)]
+
+
+def keep_apart(fitted: dict[str, Dataset], tests: dict[str, Dataset]) -> None:
+    """Nobody whom something is fitted on may be in another of the named sets."""
+    for name, data in fitted.items():
+        for other, walks in (fitted | tests).items():
+            if other != name and (shared := data.subjects() & walks.subjects()):
+                raise InputError(
+                    f"subject {min(shared)} is in {name} and in {other}; keep them apart"
+                )
 
 
 def stack(clips: Sequence[tuple[Walk, int]], device: torch.device) -> Inputs:

@@ -2,6 +2,8 @@
 
 import copy
 import json
+import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ def export(model: nn.Module, data: Dataset, batch: int, card: dict[str, Any], pa
     """`card` goes into the file, with the format of the inputs that the model was trained on."""
     inputs = {spec["name"]: torch.zeros(batch, *spec["shape"]) for spec in data.header["inputs"]}
     on_cpu = copy.deepcopy(model).cpu().eval()
+    # It would warn, four times, that torchvision is not installed.
+    logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
     program = torch.onnx.export(on_cpu, kwargs=inputs, opset_version=18, verbose=False)
     assert program is not None
     proto = program.model_proto
@@ -30,6 +34,7 @@ def export(model: nn.Module, data: Dataset, batch: int, card: dict[str, Any], pa
     described = json.dumps(card | {"format": data.header["format"]})
     onnx.helper.set_model_props(proto, {f"gaitd.{data.header['network']}": described})
     onnx.save(proto, path)
+    print(f"wrote {path}; `gaitd models install` puts it to use", file=sys.stderr)
 
 
 @torch.no_grad()

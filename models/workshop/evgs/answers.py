@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from workshop.data import Dataset
 from workshop.evgs.network import ITEMS
+from workshop.markdown import table
 from workshop.training import predict
 
 # An item, and how its leg is seen: `near`, `far` or `along`.
@@ -118,7 +119,3 @@ def summary(weights: dict[Question, Tensor], test: dict[Question, Legs]) -> str:
     best = [it for (_, sight), it in figures.items() if sight != "far"] or list(figures.values())
     means = ", ".join(f"{name} {fmean(it[name] for it in best):.3f}" for name in columns)
     return f"{table(['item', 'sight', 'legs', *columns], rows)}\n\nWithout the far leg: {means}."
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])

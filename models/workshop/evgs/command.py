@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 
 from workshop import InputError
-from workshop.data import Dataset
-from workshop.evgs.answers import ask, gate, summary, table
+from workshop.data import Dataset, keep_apart
+from workshop.evgs.answers import ask, gate, summary
 from workshop.evgs.task import Settings, quantised, train
 from workshop.export import export, write_reference
+from workshop.markdown import publish, table
 
 NETWORK = "evgs"
 # One subject in this many is held out, as in the paper's split of 6 to 1.
@@ -40,8 +41,7 @@ def run(args: argparse.Namespace) -> None:
         for name, folders in (("--unseen", args.unseen), ("--healthy", args.healthy))
         if folders
     }
-    data.keep_apart_from({"--calibration": held} | tests)
-    held.keep_apart_from(tests)
+    keep_apart({"the training data": data, "--calibration": held}, tests)
 
     settings = Settings(not args.no_pruning, args.videomae, args.epochs, args.seed)
     model = train(data, settings, args.out)
@@ -63,6 +63,4 @@ def run(args: argparse.Namespace) -> None:
             for it in answers
         ]
         sections += ["## Gate", table(columns, rows), "## Unseen", summary(weights, unseen)]
-    report = "\n\n".join(sections) + "\n"
-    (args.out / "results.md").write_text(report, encoding="utf-8")
-    print(report, end="")
+    publish(sections, args.out / "results.md")

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from workshop.calibration import calibration_error
 from workshop.data import Walk
+from workshop.markdown import table
 from workshop.pattern.task import SEVERITIES, SIDES, UNKNOWN, codes
 
 # The unit names a pattern only at these probabilities. A false alarm costs most, so it needs more.
@@ -69,7 +70,7 @@ class Results:
             rows.append(
                 [label, *(counts[label, it] for it in columns), *(f"{it:.2f}" for it in shares)]
             )
-        return _table(["true", *columns, "precision", "recall", "F1"], rows)
+        return table(["true", *columns, "precision", "recall", "F1"], rows)
 
     def by_view(self) -> str:
         views = [walk.labels["view"] for walk in self.walks]
@@ -92,7 +93,7 @@ class Results:
                 ]
             )
         header = ["view", "five patterns named", "names right", "false alarms on healthy"]
-        return _table([*header, "abnormal called normal", "other gaits withheld"], rows)
+        return table([*header, "abnormal called normal", "other gaits withheld"], rows)
 
     def details(self) -> str:
         truth = codes(self.walks, "label", self.classes)
@@ -114,8 +115,3 @@ class Results:
 def _share(outcomes: Iterable[bool]) -> str:
     hits = list(outcomes)
     return f"{sum(hits) / len(hits):.1%} ({sum(hits)}/{len(hits)})" if hits else ""
-
-
-def _table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

@@ -7,9 +7,10 @@ from pathlib import Path
 from torch import Tensor
 
 from workshop import InputError
-from workshop.data import Dataset
+from workshop.data import Dataset, keep_apart
 from workshop.export import export, write_reference
 from workshop.int8 import with_int8_weights
+from workshop.markdown import publish, table
 from workshop.signature import protocols
 from workshop.signature.network import PARTS
 from workshop.signature.protocols import PROTOCOLS, Figures
@@ -26,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, help="a folder for checkpoints, model and results")
     add("--calibration", nargs="+", type=Path, help="set the threshold; the strictest counts")
     add("--test", nargs="+", type=Path, default=[], help="folders to report on, each apart")
+    add(
+        "--allow-incomplete",
+        action="store_true",
+        help="export although too few people set the threshold, and strangers are likely to match",
+    )
     only = parser.add_mutually_exclusive_group().add_argument
     only("--protocol", choices=PROTOCOLS, help="only train and test, as is usual on that dataset")
     only("--first", type=int, metavar="N", help="only train on N people, and test on the others")
@@ -53,8 +59,10 @@ def run(args: argparse.Namespace) -> None:
     makes_model = not (args.protocol or args.first)
     if makes_model and not held:
         data, held["calibration"] = data.folds(5, args.seed)[0]
+    keep_apart({"the training data": data} | held, tests)
     tests = held | tests
-    data.keep_apart_from(tests)
+    if makes_model:
+        _check_threshold_is_sound(held, args.allow_incomplete)
 
     model = train(data, settings, args.out)
     int8 = with_int8_weights(model)
@@ -70,8 +78,10 @@ def run(args: argparse.Namespace) -> None:
         rows = {row: signatures(it, test) for row, it in models.items()}
         signed[name] = rows["GaitSTAR, int8"]
         rows["gait energy images"] = protocols.energy_images(test.walks)
-        table = _table({row: protocol(test.walks, it) for row, it in rows.items()})
-        sections += [f"## {name}: {len(test.walks)} walks of {len(test.subjects())} people", table]
+        sections += [
+            f"## {name}: {len(test.walks)} walks of {len(test.subjects())} people",
+            _shares({row: protocol(test.walks, it) for row, it in rows.items()}),
+        ]
     if makes_model:
         scores = {it: protocols.enrolled_scores(tests[it].walks, signed[it]) for it in tests}
         match_from = max(protocols.threshold(scores[name][1]) for name in held)
@@ -79,9 +89,17 @@ def run(args: argparse.Namespace) -> None:
         export(int8, data, STRIDES, {"match_from": match_from}, args.out / "signature.onnx")
         known = next(iter(held.values())).where(lambda walk: walk.clips > 0)
         write_reference(model, int8, Dataset(known.header, known.walks[:1]), args.out / "reference")
-    report = "\n\n".join(sections) + "\n"
-    (args.out / "results.md").write_text(report, encoding="utf-8")
-    print(report, end="")
+    publish(sections, args.out / "results.md")
+
+
+def _check_threshold_is_sound(held: dict[str, Dataset], allow_incomplete: bool) -> None:
+    pairs = max(protocols.stranger_pairs(it.walks) for it in held.values())
+    if pairs < protocols.FEWEST_STRANGER_PAIRS and not allow_incomplete:
+        raise InputError(
+            f"the threshold would rest on {pairs} pairs of strangers, and needs "
+            f"{protocols.FEWEST_STRANGER_PAIRS}: about 30 people with four walks each, from one "
+            "view; name more with --calibration, or give --allow-incomplete"
+        )
 
 
 def _split(data: Dataset, args: argparse.Namespace) -> tuple[Dataset, dict[str, Dataset]]:
@@ -91,7 +109,8 @@ def _split(data: Dataset, args: argparse.Namespace) -> tuple[Dataset, dict[str, 
             raise InputError(f"make the data with `gaitd dataset OUT signature {args.protocol}`")
         trained = data.where(lambda walk: walk.labels["role"] == "train").subjects()
     elif args.first:
-        trained = set(sorted(data.subjects())[: args.first])
+        # By length first, so that 2 comes before 10.
+        trained = set(sorted(data.subjects(), key=lambda name: (len(name), name))[: args.first])
     else:
         return data, {}
     if trained == data.subjects():
@@ -101,11 +120,9 @@ def _split(data: Dataset, args: argparse.Namespace) -> tuple[Dataset, dict[str, 
 
 
 def _matches(scores: dict[str, tuple[Tensor, Tensor]], match_from: float) -> str:
-    return _table({name: protocols.matches(*it, match_from) for name, it in scores.items()})
+    return _shares({name: protocols.matches(*it, match_from) for name, it in scores.items()})
 
 
-def _table(rows: dict[str, Figures]) -> str:
-    columns = list(next(iter(rows.values())))
-    lines = [["", *columns], ["---"] * (len(columns) + 1)]
-    lines += [[name, *(f"{value:.1%}" for value in row.values())] for name, row in rows.items()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _shares(rows: dict[str, Figures]) -> str:
+    lines = ([name, *(f"{value:.1%}" for value in row.values())] for name, row in rows.items())
+    return table(["", *next(iter(rows.values()))], lines)

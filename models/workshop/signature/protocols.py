@@ -22,6 +22,8 @@ WARD_PATIENTS = 30
 # Half of the 1% that is promised, since few pairs of strangers decide the threshold.
 FALSE_MATCHES = 0.005
 ENROLMENTS_TRIED = 8
+# One new pair in this many is more alike than all of them, which for a full ward is 1%.
+FEWEST_STRANGER_PAIRS = 100 * WARD_PATIENTS
 
 
 def _same(walks: Sequence[Walk], key: str) -> Tensor:
@@ -119,6 +121,12 @@ def enrolled_scores(walks: Sequence[Walk], signatures: Tensor) -> tuple[Tensor, 
         own.append(scores[theirs[ENROLLED_WALKS:]])
         strangers.append(scores[is_signed & ~is_theirs & same_view[theirs[0]]])
     return torch.cat(own), torch.cat(strangers)
+
+
+def stranger_pairs(walks: Sequence[Walk]) -> int:
+    """How many different meetings of a stranger's walk and an enrolled person the walks give."""
+    is_signed = torch.tensor([[float(walk.clips > 0)] for walk in walks])
+    return len(enrolled_scores(walks, is_signed)[1]) // ENROLMENTS_TRIED
 
 
 def threshold(strangers: Tensor) -> float:
