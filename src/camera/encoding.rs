@@ -202,6 +202,34 @@ mod tests {
         }
     }
 
+    /// Logitech's cameras leave such bytes in every frame, and the decoder is strict.
+    #[test]
+    fn stray_bytes_before_a_jpegs_markers_change_nothing() {
+        let rgb: Vec<u8> = (0..64 * 48 * 3).map(|at| (at % 251) as u8).collect();
+        let mut clean = Vec::new();
+        let mut encoder = Encoder::new(&mut clean, 80);
+        encoder.set_sampling_factor(SamplingFactor::R_4_2_2);
+        encoder.set_restart_interval(4);
+        encoder.encode(&rgb, 64, 48, ColorType::Rgb).unwrap();
+        let decoded = |jpeg: &[u8]| {
+            let mut frame = Frame::black(2, 2);
+            Unpacker::new(Encoding::Mjpeg, [64, 48], 0, false).unpack(jpeg, &mut frame).unwrap();
+            frame
+        };
+        for (count, stray) in (1..=12).flat_map(|count| [(count, 0), (count, 0x5a), (count, 0xff)])
+        {
+            let mut padded = Vec::new();
+            for (at, &byte) in clean.iter().enumerate() {
+                if let [0xff, 0xd0..=0xd7 | 0xd9, ..] = clean[at..] {
+                    padded.extend(vec![stray; count]);
+                }
+                padded.push(byte);
+            }
+            padded.extend(vec![0; count]);
+            assert!(decoded(&padded) == decoded(&clean), "{count} of {stray}");
+        }
+    }
+
     #[test]
     fn a_full_rate_beats_a_cheap_encoding_and_the_wanted_size() {
         let mode = |encoding, size, rate_hz| Mode { encoding, size, rate_hz };

@@ -30,7 +30,7 @@ impl FromStr for RtspUrl {
     /// No error repeats the text.
     fn from_str(text: &str) -> Result<Self> {
         const MALFORMED: &str = "the camera's URL is malformed; write it as \
-            rtsp://USER:PASSWORD@HOST:PORT/PATH, with / ? and # in the password as %2F %3F and %23";
+            rtsp://USER:PASSWORD@HOST:PORT/PATH, with / ? # and % in the password as %2F %3F %23 and %25";
         let url = Url::parse(text).ok().context(MALFORMED)?;
         ensure!(
             matches!(url.scheme(), "rtsp" | "rtsps"),
@@ -69,7 +69,9 @@ impl Stream {
     pub fn open(url: &RtspUrl) -> Result<Self> {
         let add_input = |command: &mut Command, generation| {
             let (playlist, mut writer) = std::io::pipe()?;
-            let quoted = url.0.as_str().replace('\'', r"'\''");
+            let (login, place) = url.0.as_str().split_at(url.0[..url::Position::BeforeHost].len());
+            // ffmpeg 4.2 takes a + in a password for a space.
+            let quoted = (login.replace('+', "%2B") + place).replace('\'', r"'\''");
             write!(writer, "ffconcat version 1.0\nfile '{quoted}'\n")?;
             if generation == Generation::Current {
                 // Over UDP, a lost packet smears the picture until the next key frame.

@@ -71,6 +71,11 @@ impl Device {
         let encoding = encoding_of(format.fourcc).with_context(unusable)?;
         let size = [format.width as usize, format.height as usize];
         ensure!(size.iter().all(|side| (2..=MAX_SIDE_PX).contains(side)), ffmpeg::too_large());
+        ensure!(
+            matches!(format.field_order, FieldOrder::Any | FieldOrder::Progressive),
+            "{} gives interlaced television pictures, whose pixels are not square; use a USB camera",
+            path.display()
+        );
         // Many cameras have neither setting, and the rate is measured in any case.
         let _ = device.set_params(&Parameters::with_fps(mode.rate_hz.round() as u32));
         let _ = device.set_control(Control { id: RATE_MAY_VARY, value: Value::Boolean(false) });
@@ -189,6 +194,10 @@ fn explain(path: &Path, error: io::Error) -> anyhow::Error {
         ),
         Some(Errno::BUSY) => anyhow!(
             "{path} is in use by another program; stop that first (`sudo systemctl stop gaitd`)"
+        ),
+        // USB's word for too little bandwidth.
+        Some(Errno::NOSPC) => anyhow!(
+            "the USB port has no bandwidth left for {path}; give the camera a port of its own"
         ),
         Some(Errno::NOTTY) => anyhow!("{path} is not a camera; name one from /dev/v4l/by-id"),
         _ => anyhow!(error)

@@ -12,8 +12,8 @@ use gaitd::camera::State;
 use crate::clips::{FRAMES, RATE_HZ, clip, frame_number, white_corner};
 use crate::watching::{capture, frames, reach};
 
-const PASSWORD: &str = "s3cret'/@x";
-const PASSWORD_IN_A_URL: &str = "s3cret'%2F@x";
+const PASSWORD: &str = "s3cret'/@+x";
+const PASSWORD_IN_A_URL: &str = "s3cret'%2F@+x";
 const DESCRIPTION: &str =
     "v=0\r\ns=camera\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n";
 

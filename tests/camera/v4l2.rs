@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -142,6 +143,21 @@ fn privacy_hands_the_device_back_to_the_kernel() {
     );
     first.control().set_private(true);
     reach(&mut second, State::Live);
+}
+
+#[test]
+#[ignore = "needs tests/camera/guest"]
+fn an_analogue_input_is_refused() {
+    let choose = |input| {
+        assert!(
+            Command::new("v4l2-ctl").args(["-d", VIVID, "-i", input]).status().unwrap().success()
+        );
+    };
+    let (webcam, s_video) = ("0", "2");
+    choose(s_video);
+    let detail = reach(&mut capture(VIVID), State::Failed).detail.unwrap();
+    choose(webcam);
+    assert!(detail.contains("not square"), "{detail}");
 }
 
 #[test]
