@@ -163,10 +163,16 @@ fn fhir_states_only_what_a_clinician_has_confirmed_and_takes_back_what_is_undone
         [signed.clone(), form.clone()]
     );
     assert!(clinic.pull("/fhir/Observation?patient:identifier=other").0.is_empty());
-    assert_eq!(
-        clinic.get(&format!("/fhir/Observation/{}", signed["id"].as_str().unwrap())).json(),
-        *signed
-    );
+    // Each means something in FHIR, and an empty list would be the wrong answer.
+    for query in ["patient:identifier=other,%3D1%2B1", "patient:identifier=", "_count=0"] {
+        assert_eq!(clinic.get(&format!("/fhir/Observation?{query}")).status, 400, "{query}");
+    }
+    for observation in [signed, form] {
+        let answer =
+            clinic.get(&format!("/fhir/Observation/{}", observation["id"].as_str().unwrap()));
+        assert_eq!(answer.json(), *observation);
+        assert_eq!(answer.header("content-type"), Some("application/fhir+json; charset=utf-8"));
+    }
 
     let details =
         Details { number: "H-2".into(), ..store.patient(patient).unwrap().unwrap().details };

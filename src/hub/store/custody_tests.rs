@@ -206,6 +206,26 @@ fn a_restore_brings_back_neither_an_erased_patient_nor_a_revoked_account() -> Re
 }
 
 #[test]
+fn a_hub_on_a_new_disk_gives_no_form_the_id_of_one_that_was_lost() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let [old, new, backup] = ["old", "new", "backup.db"].map(|name| dir.path().join(name));
+    let next_form_id = |store: Store| -> Result<String> {
+        let (patient, scores) = (admit(&store, 1)?, Default::default());
+        let visit = store.start_visit(patient, Default::default(), &by())?;
+        store.sign_form(patient, FormOf::Visit(visit), &scores, &by())?;
+        Ok(store.decisions_after(0, None, 1)?.remove(0).id)
+    };
+    let store = Store::create(&old)?;
+    store.back_up(&backup)?;
+    let lost = next_form_id(store)?;
+
+    Store::restore(&backup, &new, Timestamp::now())?;
+
+    assert_ne!(next_form_id(Store::open(&new)?)?, lost);
+    Ok(())
+}
+
+#[test]
 fn what_is_no_sound_backup_is_refused_and_changes_nothing() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let (state, file) = (dir.path().join("state"), dir.path().join("backup.db"));

@@ -11,8 +11,6 @@ use crate::db::Millis;
 use crate::hub::care::Conditions;
 use crate::wire::Record;
 
-const FORM_ID: &str = "evgs-visit-";
-
 /// It serialises to a line of `gaitd hub export`.
 #[derive(Serialize)]
 pub struct Exported {
@@ -104,10 +102,9 @@ impl Store {
 
     pub fn decision(&self, id: &str) -> Result<Option<Decision>> {
         let record = id.parse().ok().map(WalkId::into_bytes);
-        let visit = id.strip_prefix(FORM_ID).and_then(|visit| visit.parse::<i64>().ok());
-        let filter =
-            "record = (SELECT seq FROM records WHERE id = ?) OR visit = ? OR withdrawn = ?";
-        Ok(self.decisions(filter, (record, visit, id))?.pop())
+        let filter = "record = (SELECT seq FROM records WHERE id = ?1)
+            OR visit = (SELECT id FROM visits WHERE form_id = ?2) OR withdrawn = ?2";
+        Ok(self.decisions(filter, (record, id))?.pop())
     }
 
     fn decisions(&self, filter: &str, params: impl Params) -> Result<Vec<Decision>> {
@@ -129,10 +126,7 @@ impl Store {
                         .visit(id)?
                         .zip(self.signed_form(FormOf::Visit(id))?)
                         .context("a decision has no form")?;
-                    (
-                        format!("{FORM_ID}{id}"),
-                        Matter::VisitForm(form, self.number_of(visit.patient)?),
-                    )
+                    (visit.form_id, Matter::VisitForm(form, self.number_of(visit.patient)?))
                 }
                 _ => (Option::unwrap_or_default(withdrawn), Matter::Deleted),
             };
@@ -144,7 +138,8 @@ impl Store {
     pub(super) fn withdraw_visit(&self, visit: i64) -> Result<()> {
         let results = self.results(visit)?.into_iter().map(|(_, record)| record);
         let own = results.filter(|record| record.unit.to_string() == VISITS);
-        let form = self.signed_form(FormOf::Visit(visit))?.map(|_| format!("{FORM_ID}{visit}"));
+        let form =
+            self.signed_form(FormOf::Visit(visit))?.and(self.visit(visit)?).map(|it| it.form_id);
         for id in own.map(|record| record.subject.id().to_string()).chain(form) {
             self.write("REPLACE INTO decisions (withdrawn) VALUES (?)", [id])?;
         }

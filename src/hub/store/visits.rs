@@ -32,6 +32,8 @@ pub struct Visit {
     pub at: Timestamp,
     pub conditions: Conditions,
     pub clinician: String,
+    /// For other systems: no other visit of any hub has it.
+    pub form_id: String,
 }
 
 /// One press of Go.
@@ -90,11 +92,12 @@ impl Store {
     }
 
     fn visits_where(&self, filter: &str, params: impl Params) -> Result<Vec<Visit>> {
-        let sql =
-            format!("SELECT id, patient, at, conditions, clinician FROM visits WHERE {filter}");
+        let sql = format!(
+            "SELECT id, patient, at, conditions, clinician, form_id FROM visits WHERE {filter}"
+        );
         self.rows(&sql, params, |row| {
-            let (id, patient, Millis(at), conditions, clinician) = row.try_into()?;
-            Ok(Visit { id, patient, at, conditions, clinician })
+            let (id, patient, Millis(at), conditions, clinician, form_id) = row.try_into()?;
+            Ok(Visit { id, patient, at, conditions, clinician, form_id })
         })
     }
 

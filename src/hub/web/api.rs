@@ -18,7 +18,7 @@ use crate::hub::store::{Decision, Exported, Matter, Store};
 const USUAL_PAGE: u32 = 100;
 /// A walk is some 15 kB of FHIR, and a page is held in memory.
 const LARGEST_PAGE: u32 = 500;
-const FHIR_JSON: &str = "application/fhir+json";
+const FHIR_JSON: &str = "application/fhir+json; charset=utf-8";
 
 pub fn routes() -> Vec<Route> {
     [
@@ -223,6 +223,12 @@ async fn search(
         }
         Some(_) => return refuse("That is not this hub's `patient_number_system`."),
     };
+    if patient.as_ref().is_some_and(|number| number.is_empty() || number.contains(',')) {
+        return refuse("Give one hospital number.");
+    }
+    if count == Some(0) {
+        return refuse("This hub gives no totals; ask for one Observation or more.");
+    }
     if format.is_some_and(|format| !format.contains("json")) {
         return refuse("This hub speaks only JSON.");
     }

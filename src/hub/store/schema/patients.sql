@@ -74,7 +74,9 @@ CREATE TABLE visits (
     patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
     at INTEGER NOT NULL,
     conditions BLOB NOT NULL,
-    clinician TEXT NOT NULL
+    clinician TEXT NOT NULL,
+    -- What other systems call its EVGS form. Another hub, or this one on a new disk, repeats `id`.
+    form_id TEXT NOT NULL UNIQUE DEFAULT ('evgs-visit-' || lower(hex(randomblob(16))))
 ) STRICT;
 CREATE INDEX visits_by_patient ON visits (patient, at);
 
