@@ -102,9 +102,17 @@ impl Store {
     /// Those whose name or number holds `text`, discharged or not, by name.
     pub fn find_patients(&self, text: &str, limit: u32) -> Result<Vec<Patient>> {
         let filter = "WHERE patients.id IN (SELECT id FROM patients INDEXED BY patients_by_name
-                WHERE instr(lower(name || ' ' || number), lower(?)) ORDER BY name LIMIT ?)
+                WHERE lower(name || ' ' || number) GLOB ? ORDER BY name LIMIT ?)
             ORDER BY patients.name";
-        self.patients(filter, (text, limit))
+        // SQLite knows the capitals of ASCII alone.
+        let in_either_case = |letter: char| match letter {
+            '*' | '?' | '[' => format!("[{letter}]"),
+            _ if letter.is_ascii() => letter.to_ascii_lowercase().into(),
+            _ => format!("[{letter}{}{}]", letter.to_lowercase(), letter.to_uppercase())
+                .to_ascii_lowercase(),
+        };
+        let pattern: String = text.chars().map(in_either_case).collect();
+        self.patients(filter, (format!("*{pattern}*"), limit))
     }
 
     /// The id, name and number of everyone who is not discharged, by name.

@@ -178,3 +178,28 @@ fn a_units_history_keeps_the_worst_of_each_period_and_stays_bounded() -> Result<
     assert_eq!((store.samples(&unit, hour)?.len(), store.events(&unit)?.len()), (14 * 24 + 1, 100));
     Ok(())
 }
+
+#[test]
+fn a_patient_is_found_in_either_case_of_any_alphabet() -> Result<()> {
+    let (store, _dir) = store();
+    for (number, name) in [("H1", "Émile Şahin"), ("H2", "Иван Петров"), ("H[3]*", "Ada Weiß")]
+    {
+        store.save_patient(
+            None,
+            &Details { number: number.into(), name: name.into(), ..Details::default() },
+        )?;
+    }
+    for (text, number) in [
+        ("éMILE şa", "H1"),
+        ("петров", "H2"),
+        ("ПЕТРОВ", "H2"),
+        ("WEIß", "H[3]*"),
+        ("h[3]", "H[3]*"),
+        ("*", "H[3]*"),
+    ] {
+        let found: Vec<_> =
+            store.find_patients(text, 9)?.into_iter().map(|it| it.details.number).collect();
+        assert_eq!(found, [number], "{text}");
+    }
+    Ok(())
+}
