@@ -40,9 +40,10 @@ pub fn open(path: &Path, pragmas: &str, migrations: &[M]) -> Result<Connection> 
     ensure!(size(path) > 0 || size(Path::new(&format!("{}-wal", path.display()))) == 0, Damaged);
     let mut connection = Connection::open(path)?;
     connection.execute_batch(pragmas)?;
+    // Without `fullfsync`, a Mac leaves a commit in the drive's cache.
     connection.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-         PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;",
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+         PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608;",
     )?;
     let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!((0..=MOST_MIGRATIONS).contains(&version), Damaged);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Verdict;
-use crate::clock::{self, Clock};
+use crate::clock::Clock;
 use crate::config;
 use crate::model::pose::{CROP_BYTES, PoseNetwork};
 use crate::unit::board::Thermal;
@@ -60,21 +60,17 @@ pub fn board(name: &str, thermal: Thermal) -> Result<Verdict> {
     })
 }
 
-pub fn clock(clock: &dyn Clock, needs_certificates: bool) -> Result<Verdict> {
+pub fn clock(clock: &dyn Clock) -> Verdict {
     const REMEDY: &str = "set NTP= in /etc/systemd/timesyncd.conf to a time server that this \
         machine can reach, and run `sudo timedatectl set-ntp true`";
     let now = clock.wall().strftime("%Y-%m-%d %H:%M UTC");
-    ensure!(
-        clock::is_plausible(clock.wall()) || !needs_certificates,
-        "it says {now}, when no certificate is valid yet; {REMEDY}"
-    );
-    Ok(if clock.is_synchronised() {
+    if clock.is_synchronised() {
         Verdict::Good(format!("{now}, from a time server"))
     } else {
         Verdict::Warning(format!(
             "{now}, not set by systemd-timesyncd, so only the hub can date walks; {REMEDY}"
         ))
-    })
+    }
 }
 
 /// Makes nothing: the state directory is the daemon's to create.
@@ -145,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_at_1970_fails_only_where_certificates_depend_on_it() {
+    fn a_clock_at_1970_only_warns_since_the_hub_tells_the_time() {
         struct Fixed(Timestamp, bool);
         impl Clock for Fixed {
             fn boot(&self) -> BootId {
@@ -162,9 +158,7 @@ mod tests {
             }
         }
         let (unset, set) = (Timestamp::UNIX_EPOCH, "2030-01-01T00:00Z".parse().unwrap());
-        assert_eq!(kind(clock(&Fixed(set, true), true)), "ok");
-        assert_eq!(kind(clock(&Fixed(set, false), true)), "warn");
-        assert_eq!(kind(clock(&Fixed(unset, false), false)), "warn");
-        assert_eq!(kind(clock(&Fixed(unset, false), true)), "fail");
+        let clocks = [Fixed(set, true), Fixed(set, false), Fixed(unset, false)];
+        assert_eq!(clocks.map(|it| kind(Ok(clock(&it)))), ["ok", "warn", "warn"]);
     }
 }

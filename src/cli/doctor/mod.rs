@@ -96,7 +96,7 @@ fn examine(config: &Config, models: &ModelArgs, chart: &mut Chart) -> Result<()>
     let board = Board::detect();
     chart.note("board", machine::board(&board.name, board.thermal()))?;
     sight::examine(config, network, chart)?;
-    chart.note("clock", machine::clock(&clock::System, config.broker.url.tls))?;
+    chart.note("clock", Ok(machine::clock(&clock::System)))?;
     chart.note("disk", machine::disk(&config.unit))?;
     network::examine(config, chart)
 }
