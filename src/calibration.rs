@@ -1,7 +1,6 @@
 //! The camera file: marks on the floor, which turn pixels into metres.
 
-use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,9 +8,16 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::config::Name;
+use crate::text;
 
 pub const FORMAT_VERSION: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
+/// The marks' tolerance grows with the picture, so in an absurd one any marks would fit.
+const LONGEST_SIDE_PX: usize = 8192;
+const MOST_CORNERS: usize = 200;
+/// A larger bed zone was typed in centimetres or pixels, and would take in other beds' walks.
+const WIDEST_BED_M: f64 = 20.0;
+/// A smaller ignored zone was typed in metres or in shares of the picture.
+const NARROWEST_ZONE_PX: f64 = 4.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +25,7 @@ pub struct CameraFile {
     #[serde(default = "first_version")]
     pub version: u32,
     /// Width and height of the upright picture that the pixels refer to.
-    #[serde(deserialize_with = "pair")]
+    #[serde(deserialize_with = "image_size")]
     pub image_size: [usize; 2],
     /// The lens's barrel distortion: the fraction by which the picture's corners must move out for
     /// straight lines to look straight. Without it, it is fitted to six or more marks.
@@ -67,8 +73,27 @@ impl Bed {
     }
 }
 
-fn is_polygon(corners: &[[f64; 2]]) -> bool {
-    corners.len() >= 3 && corners.as_flattened().iter().all(|at| at.is_finite())
+/// Gives its width and height.
+fn check_polygon(corners: &[[f64; 2]]) -> Result<[f64; 2]> {
+    ensure!(
+        (3..=MOST_CORNERS).contains(&corners.len())
+            && corners.as_flattened().iter().all(|at| at.is_finite()),
+        "is no polygon; give from 3 to {MOST_CORNERS} corners"
+    );
+    let edges = || corners.iter().zip(corners.iter().cycle().skip(1));
+    let separates = |(a, b): (&[f64; 2], &[f64; 2]), (c, d): (&[f64; 2], &[f64; 2])| {
+        let side = |p: &[f64; 2]| (b[0] - a[0]) * (p[1] - a[1]) - (b[1] - a[1]) * (p[0] - a[0]);
+        side(c) * side(d) < 0.0
+    };
+    // A rectangle's corners in the order of reading make a bow tie of half its area.
+    ensure!(
+        !edges().any(|one| edges().any(|other| separates(one, other) && separates(other, one))),
+        "crosses itself; give its corners in order around it"
+    );
+    Ok([0, 1].map(|axis| {
+        let places = || corners.iter().map(|corner| corner[axis]);
+        places().fold(f64::MIN, f64::max) - places().fold(f64::MAX, f64::min)
+    }))
 }
 
 fn is_inside(polygon: &[[f64; 2]], [x, y]: [f64; 2]) -> bool {
@@ -127,48 +152,43 @@ impl CameraFile {
     /// Checks the file's form. Whether its marks make a camera is for `gait::Camera::from_marks`.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
-            let mut text = String::new();
-            File::open(path)
-                .and_then(|file| file.take(MAX_BYTES).read_to_string(&mut text))
-                .map_err(|error| match error.kind() {
-                    ErrorKind::InvalidData => anyhow!("it is not UTF-8 text; save it as UTF-8"),
-                    _ => anyhow!("{error}; check its name, or make it with `gaitd calibrate`"),
-                })?;
-            ensure!((text.len() as u64) < MAX_BYTES, "it is over 1 MB, which no camera file is");
+            let text = text::read(path, 1).map_err(|error| match error.kind() {
+                ErrorKind::InvalidData => anyhow!(error),
+                _ => anyhow!("{error}; check its name, or make it with `gaitd calibrate`"),
+            })?;
             Self::parse(&text)
         };
         read().with_context(|| format!("cannot read the camera file {}", path.display()))
     }
 
-    fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            #[serde(default = "first_version")]
-            version: u32,
-        }
-        // First, because a newer file's keys would be refused as misspelt.
-        let Versioned { version } = toml::from_str(text)?;
-        ensure!(
-            version <= FORMAT_VERSION,
-            "it has format version {version}, and this gaitd reads up to {FORMAT_VERSION}; upgrade gaitd"
-        );
-        let file: Self = toml::from_str(text)?;
+    pub fn parse(text: &str) -> Result<Self> {
+        let file: Self = text::from_toml(text, FORMAT_VERSION)?;
         for (number, Zone { pixels }) in (1..).zip(&file.ignored_zones) {
+            let size =
+                check_polygon(pixels).map_err(|why| anyhow!("ignored zone {number} {why}"))?;
             ensure!(
-                is_polygon(pixels),
-                "ignored zone {number} is no polygon; give the pixels of three or more corners"
+                size.iter().all(|&side| side > NARROWEST_ZONE_PX),
+                "ignored zone {number} is too small to hide anyone; give its corners in pixels"
             );
         }
         for Bed { name, floor_m } in &file.beds {
-            ensure!(is_polygon(floor_m), "bed {name} is no polygon; give three or more corners");
+            let size = check_polygon(floor_m).map_err(|why| anyhow!("bed {name} {why}"))?;
+            ensure!(
+                size.iter().all(|&side| side > 0.0 && side <= WIDEST_BED_M),
+                "bed {name} measures {:.1} by {:.1} m; give its corners in metres",
+                size[0],
+                size[1]
+            );
         }
         Ok(file)
     }
 
+    /// Fails rather than give a file that [`Self::read`] would refuse.
     pub fn to_text(&self) -> Result<String> {
         const HEADER: &str =
             "# Floor marks for one camera. They hold only while it stays where it is.";
-        Ok(format!("{HEADER}\n{}", toml::to_string(self)?))
+        let text = format!("{HEADER}\n{}", toml::to_string(self)?);
+        Self::parse(&text).map(|_| text)
     }
 }
 
@@ -186,6 +206,13 @@ fn pair<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<[T; 2], D::Error> {
     Ok(Pair::deserialize(deserializer)?.0)
+}
+
+fn image_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<[usize; 2], D::Error> {
+    let is_picture = |size: &[usize; 2]| size.iter().all(|it| (1..=LONGEST_SIDE_PX).contains(it));
+    pair(deserializer).ok().filter(is_picture).ok_or_else(|| {
+        D::Error::custom("expected the picture's width and height in pixels, as in [1280, 720]")
+    })
 }
 
 fn pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<[f64; 2]>, D::Error> {

@@ -11,6 +11,8 @@ pub mod clock;
 pub mod config;
 pub mod db;
 pub mod frame;
+#[cfg(test)]
+mod fuzz;
 pub mod gait;
 pub mod hub;
 pub mod model;
@@ -20,6 +22,7 @@ pub mod pose;
 pub mod report;
 pub mod sim;
 pub mod statistics;
+pub mod text;
 pub mod unit;
 pub mod vision;
 pub mod wire;

@@ -11,8 +11,10 @@ const PLAIN: &[&str] = &[
     "config",
     "db",
     "frame",
+    "fuzz",
     "pose",
     "statistics",
+    "text",
 ];
 
 /// Each layer, and the others that it may use. `cli` may use them all.

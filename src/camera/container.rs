@@ -39,3 +39,23 @@ pub fn is_cut_off(file: &File) -> io::Result<bool> {
     }
     Ok(false)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_boxes_are_followed_to_an_end() {
+        let mp4 = b"\0\0\0\x0cftypisom\0\0\0\x01mdat\0\0\0\0\0\0\0\x14data\0\0\0\x08moov";
+        let file = tempfile::tempfile().unwrap();
+        let is_whole = |bytes: &[u8]| {
+            file.set_len(bytes.len() as u64).and(file.write_all_at(bytes, 0)).unwrap();
+            !is_cut_off(&file).unwrap()
+        };
+        crate::fuzz::run(1000, |fuzz| {
+            let clean = fuzz.pick(&[&mp4[..], b"RIFF\x08\0\0\0AVI dataRIFF\x08\0\0\0AVIXdata"]);
+            assert!(is_whole(clean));
+            is_whole(&fuzz.bytes(clean))
+        });
+    }
+}

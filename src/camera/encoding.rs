@@ -244,4 +244,30 @@ mod tests {
         }
         assert!(offered.is_empty());
     }
+
+    #[test]
+    fn fuzzed_buffers_give_a_frame_of_the_right_size_or_none() {
+        use SamplingFactor::*;
+        let pixels: Vec<u8> = (0..18 * 18 * 3).map(|at| at as u8).collect();
+        crate::fuzz::run(400, |fuzz| {
+            let [width, height] = [(); 2].map(|()| 2 + fuzz.below(17));
+            let (mut encoding, mut clean) = (Encoding::Mjpeg, Vec::new());
+            if fuzz.one_in(4) {
+                encoding = fuzz.pick(&[Encoding::Nv12, Encoding::Yuyv, Encoding::Grey]);
+                clean.clone_from(&pixels);
+            } else {
+                let mut encoder = Encoder::new(&mut clean, 90);
+                encoder
+                    .set_sampling_factor(fuzz.pick(&[R_4_4_4, R_4_2_2, R_4_2_0, R_4_4_0, R_4_1_1]));
+                encoder.set_progressive(fuzz.one_in(4));
+                let colours = fuzz.pick(&[ColorType::Rgb, ColorType::Luma]);
+                encoder.encode(&pixels, width as u16, height as u16, colours).unwrap();
+            }
+            let mut unpacker = Unpacker::new(encoding, [width, height], fuzz.below(40), false);
+            let mut frame = Frame::black(2, 2);
+            let is_whole = unpacker.unpack(&fuzz.bytes(&clean), &mut frame).is_ok();
+            assert!(!is_whole || frame.planes()[0].len() == (width & !1) * (height & !1));
+            is_whole
+        });
+    }
 }

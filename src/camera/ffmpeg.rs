@@ -200,7 +200,9 @@ impl Log {
             let Some(size) = field(" s:").and_then(|size| size.split_once('x')) else { return };
             let (Ok(width), Ok(height)) = (size.0.parse(), size.1.parse()) else { return };
             // `pts_time` has only six digits. A picture without a time is dropped by the caller.
-            let time_us = field(" pts:").and_then(|pts| pts.parse().ok()).unwrap_or(f64::NAN);
+            let time_us = field(" pts:")
+                .and_then(|pts| pts.parse().ok())
+                .map_or(f64::NAN, |it: i64| it as f64);
             let (time_s, size) = (time_us / 1e6, [width, height]);
             self.pictures.push_back(Picture { time_s, size, full_range: false });
             self.pictures_since_error = self.pictures_since_error.map(|count| count + 1);
@@ -214,5 +216,34 @@ impl Log {
 
 /// From `hours:minutes:seconds`.
 pub fn seconds(clock: &str) -> Option<f64> {
-    clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + part.parse::<f64>().ok()?))
+    let number = |part: &str| part.parse::<f64>().ok().filter(|it| (0.0..1e9).contains(it));
+    clock.split(':').try_fold(0.0, |sum, part| Some(sum * 60.0 + number(part)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_that_is_negative_or_endless_is_none() {
+        assert_eq!(
+            ["1:01:02.5", "0:01:-32768", "1e308:0:0"].map(seconds),
+            [Some(3662.5), None, None]
+        );
+    }
+
+    #[test]
+    fn fuzzed_logs_give_real_times_or_none() {
+        let clean = "[info]   Duration: 00:01:02.50, start: 0.000000, bitrate: 900 kb/s\n\
+            [Parsed_showinfo_5 @ 0x1] [info] n:   0 pts:  33367 pts_time:0.033 sar:1/1 s:1280x720 i:P\n\
+            [Parsed_showinfo_5 @ 0x1] [info] color_range:pc color_space:bt709\n\
+            [h264 @ 0x2] [error] error while decoding MB 3 4";
+        crate::fuzz::run(1000, |fuzz| {
+            let mut log = Log::default();
+            fuzz.text(clean).lines().for_each(|line| log.note(line));
+            assert!(log.duration_s.is_none_or(|it| it.is_finite() && it >= 0.0));
+            assert!(log.pictures.iter().all(|picture| !picture.time_s.is_infinite()));
+            log.pictures.len() == 1
+        });
+    }
 }

@@ -118,3 +118,19 @@ impl Feed for Stream {
         Err(self.why_it_ended())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_urls_add_no_line_to_the_playlist_and_show_no_password() {
+        crate::fuzz::run(1000, |fuzz| {
+            let text = fuzz.text("rtsp://admin:XYZZY@192.0.2.7:554/stream1?channel=1");
+            let Ok(url) = text.parse::<RtspUrl>() else { return false };
+            assert!(!url.0.as_str().contains(char::is_control));
+            assert!(!text.contains(":XYZZY@") || !url.to_string().contains("XYZZY"));
+            true
+        });
+    }
+}

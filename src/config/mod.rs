@@ -5,6 +5,7 @@ mod models;
 mod tuning;
 mod values;
 
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,7 @@ pub use self::models::{Engine, Models};
 pub use self::tuning::Tuning;
 use self::values::between;
 pub use self::values::{BrokerUrl, Name, Secret, socket_address};
+use crate::text;
 
 pub const FORMAT_VERSION: u32 = 1;
 pub const DEFAULT_PATH: &str = "/etc/gaitd/gaitd.toml";
@@ -137,6 +139,7 @@ pub struct Hub {
     /// What that proxy sends as `Gaitd-Proxy-Secret`, which nobody who goes around it knows.
     pub proxy_secret: Option<Secret>,
     /// The URI by which FHIR knows the hospital's patient numbers.
+    #[serde(deserialize_with = "values::uri")]
     pub patient_number_system: Option<String>,
     /// The folder of `gaitd hub keys`.
     pub keys: PathBuf,
@@ -175,17 +178,15 @@ impl Config {
     pub fn load(path: Option<&Path>) -> Result<Self> {
         let Some(path) = Self::locate(path) else { return Ok(Self::default()) };
         let read = || -> Result<Self> {
-            let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
-                std::io::ErrorKind::InvalidData => {
-                    anyhow!("it is not UTF-8 text; save it as UTF-8")
-                }
-                std::io::ErrorKind::PermissionDenied => {
+            let text = text::read(path, 1).map_err(|error| match error.kind() {
+                ErrorKind::InvalidData => anyhow!(error),
+                ErrorKind::PermissionDenied => {
                     anyhow!("{error}; use sudo, or name another file with --config")
                 }
                 _ => anyhow!("{error}; check the file, or name another with --config"),
             })?;
             let mut config = Self::parse(&text)?;
-            config.resolve_paths(path.parent().unwrap_or(path));
+            config.resolve_paths(path.parent().unwrap_or(path))?;
             let calibrated = Some(path.with_file_name(CAMERA_FILE)).filter(|file| file.exists());
             config.camera.file = config.camera.file.or(calibrated);
             Ok(config)
@@ -199,22 +200,11 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: Option<u32>,
-        }
-        // First, because a newer file's keys would be refused as misspelt.
-        let Versioned { version } = toml::from_str(text).map_err(|error| at_line(text, &error))?;
-        let version = version.unwrap_or(1);
-        ensure!(
-            version <= FORMAT_VERSION,
-            "it has format version {version}, and this gaitd reads up to {FORMAT_VERSION}; upgrade gaitd"
-        );
-        toml::from_str(text).map_err(|error| at_line(text, &error))
+        text::from_toml(text, FORMAT_VERSION)
     }
 
     /// A service's working directory is nobody's guess, so paths start at the file's.
-    fn resolve_paths(&mut self, dir: &Path) {
+    fn resolve_paths(&mut self, dir: &Path) -> Result<()> {
         let Broker { password_file, ca_file, cert_file, key_file, .. } = &mut self.broker;
         let optional = [password_file, ca_file, cert_file, key_file, &mut self.camera.file];
         let optional =
@@ -222,26 +212,16 @@ impl Config {
         let optional = optional.chain([&mut self.hub.cert_file, &mut self.hub.key_file]);
         let states = [&mut self.unit.state, &mut self.hub.state, &mut self.hub.keys];
         for path in optional.flatten().chain(states) {
+            // Either would quietly name a place beside the file.
+            ensure!(path != Path::new(""), "a path is empty; fill it in, or remove its line");
+            ensure!(
+                !path.as_os_str().as_encoded_bytes().starts_with(b"~"),
+                "only a shell knows the `~` in {}; write the whole path",
+                path.display()
+            );
             *path = dir.join(&path);
         }
-    }
-}
-
-/// Names the line and its key. The library's own message quotes the line, password and all.
-fn at_line(text: &str, error: &toml::de::Error) -> anyhow::Error {
-    let offset = error.span().map_or(0, |span| span.start).min(text.len());
-    let index = text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count();
-    let line = text.lines().nth(index).unwrap_or_default();
-    let key = line.split_once('=').map(|(key, _)| key.trim());
-    // Text that was copied from a document looks right, and the parser's reason does not help.
-    let hint = match line.contains(['\u{a0}', '‘', '’', '“', '”']) {
-        true => "; the line has a no-break space or curly quotes, so type it again",
-        false => "",
-    };
-    let is_key = |key: &&str| key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    match key.filter(is_key) {
-        Some(key) => anyhow!("line {}, `{key}`: {}{hint}", index + 1, error.message()),
-        None => anyhow!("line {}: {}{hint}", index + 1, error.message()),
+        Ok(())
     }
 }
 
@@ -250,6 +230,12 @@ mod tests {
     use super::*;
 
     const EXAMPLE: &str = include_str!("../../board/gaitd.toml");
+
+    /// A commented key has no space after its `#`; an explanation has.
+    fn every_key() -> Vec<&'static str> {
+        let lines = EXAMPLE.lines().filter(|line| !line.starts_with("# "));
+        lines.map(|line| line.trim_start_matches('#')).collect()
+    }
 
     fn refusal(text: &str) -> String {
         Config::parse(text).unwrap_err().to_string()
@@ -260,12 +246,7 @@ mod tests {
         let defaults = Config { version: Some(FORMAT_VERSION), ..Config::default() };
         assert_eq!(Config::parse(EXAMPLE)?, defaults);
 
-        // A commented key has no space after its `#`; an explanation has.
-        let uncommented: Vec<_> = EXAMPLE
-            .lines()
-            .map(|line| line.strip_prefix('#').filter(|key| !key.starts_with(' ')).unwrap_or(line))
-            .collect();
-        assert_eq!(Config::parse(&uncommented.join("\n"))?.unit.site.as_str(), "ward-3");
+        assert_eq!(Config::parse(&every_key().join("\n"))?.unit.site.as_str(), "ward-3");
         Ok(())
     }
 
@@ -278,6 +259,15 @@ mod tests {
             ("[unit]\nkeep_days = -1", "line 2, `keep_days`: expected a whole number from 0 to 90"),
             ("[broker]\nurl = 'http://a'", "line 2, `url`: a broker's address looks like"),
             ("\n[brokers]", "line 2: unknown field `brokers`"),
+            ("[models]\nthreads = 1000", "line 2, `threads`: expected a whole number from 1 to 64"),
+            (
+                "[hub]\npatient_number_system = 'St Mary'",
+                "line 2, `patient_number_system`: expected",
+            ),
+            (
+                "[broker]\npassword = \"a\\tb\"",
+                "line 2, `password`: it has a control code; text with",
+            ),
             ("version = 2\n[future]", "it has format version 2"),
         ] {
             assert!(refusal(text).starts_with(expected), "{}", refusal(text));
@@ -323,5 +313,49 @@ mod tests {
         assert_eq!(broker.ca_file, Some(dir.path().join("ca.pem")));
         assert_eq!(broker.key_file, Some("/k.pem".into()));
         Ok(())
+    }
+
+    #[test]
+    fn an_empty_path_or_a_tilde_makes_no_folder_beside_the_file() -> Result<()> {
+        for (path, cause) in [("", "a path is empty"), ("~/walks", "write the whole path")] {
+            let mut config = Config::parse(&format!("unit.state = '{path}'"))?;
+            let refusal = config.resolve_paths("/etc/gaitd".as_ref()).unwrap_err().to_string();
+            assert!(refusal.contains(cause), "{refusal}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn fuzzed_files_are_read_or_refused_without_their_secrets() {
+        // A damaged `listen` would be looked up in the DNS.
+        let lines = every_key().into_iter().filter(|line| !line.starts_with("listen"));
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+        let clean = lines.join("\n").replace("the password", "XYZZYXYZZY");
+        crate::fuzz::run(400, |fuzz| {
+            let text = fuzz.text(&clean);
+            let outcome = Config::parse(&text);
+            let is_in_place =
+                |line: &str| line.starts_with("password = ") || !line.contains("XYZZY");
+            if text.lines().all(is_in_place) {
+                assert!(!format!("{outcome:?}").contains("XYZZY"), "{outcome:?}");
+            }
+            outcome.is_ok()
+        });
+    }
+
+    #[test]
+    fn fuzzed_broker_addresses_print_as_the_same_place() {
+        crate::fuzz::run(1000, |fuzz| {
+            let clean = fuzz.pick(&[
+                "mqtts://me:p%40ss@a.example:8883",
+                "mqtt://[::1]:1",
+                "mqtt://127.0.0.1",
+            ]);
+            let Ok(url) = fuzz.text(clean).parse::<BrokerUrl>() else { return false };
+            assert_ne!(url.port, 0);
+            let again = url.to_string().parse();
+            assert_eq!(again, Ok(BrokerUrl { username: None, password: None, ..url }));
+            true
+        });
     }
 }

@@ -3,15 +3,22 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+
+use super::values::between;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Models {
     pub dir: Option<PathBuf>,
+    #[serde(deserialize_with = "threads")]
     pub threads: Option<NonZeroUsize>,
     pub engine: Engine,
     pub onnxruntime: Option<PathBuf>,
+}
+
+fn threads<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NonZeroUsize>, D::Error> {
+    Ok(NonZeroUsize::new(between::<1, 64, D>(deserializer)? as usize))
 }
 
 /// What runs the networks.

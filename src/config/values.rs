@@ -78,9 +78,13 @@ impl fmt::Debug for Secret {
 impl<'de> Deserialize<'de> for Secret {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // serde's own message would repeat the value.
-        String::deserialize(deserializer)
-            .map(Self)
-            .map_err(|_| D::Error::custom("put it in quotes"))
+        let text =
+            String::deserialize(deserializer).map_err(|_| D::Error::custom("put it in quotes"))?;
+        // Between double quotes, the `\t` of a password becomes a tab.
+        match text.contains(char::is_control) {
+            true => Err(D::Error::custom("it has a control code")),
+            false => Ok(Self(text)),
+        }
     }
 }
 
@@ -120,6 +124,9 @@ impl FromStr for BrokerUrl {
         // An unescaped `/`, `?` or `#` in a password lands here, and would make the user a host.
         if url.path().len() > 1 || url.query().is_some() || url.fragment().is_some() {
             return Err(format!("nothing may follow the port; {FORM}"));
+        }
+        if url.port() == Some(0) {
+            return Err(format!("there is no port 0; {FORM}"));
         }
         let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
         Ok(Self {
@@ -168,6 +175,14 @@ pub(super) fn origin<'de, D: Deserializer<'de>>(
     Ok(Some(url.origin().ascii_serialization()))
 }
 
+pub(super) fn uri<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    // As typed, since FHIR compares it letter by letter.
+    let is_uri = |text: &String| Url::parse(text).is_ok() && !text.contains(char::is_whitespace);
+    String::deserialize(deserializer).ok().filter(is_uri).map(Some).ok_or_else(|| {
+        D::Error::custom("expected a URI, as in https://hospital.example/number or urn:oid:1.2.3")
+    })
+}
+
 pub(super) fn time_zone<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<TimeZone>, D::Error> {
@@ -180,8 +195,7 @@ pub(super) fn time_zone<'de, D: Deserializer<'de>>(
 pub(super) fn between<'de, const MIN: u32, const MAX: u32, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<u32, D::Error> {
-    u32::deserialize(deserializer)
-        .ok()
-        .filter(|value| (MIN..=MAX).contains(value))
-        .ok_or_else(|| D::Error::custom(format!("expected a whole number from {MIN} to {MAX}")))
+    u32::deserialize(deserializer).ok().filter(|value| (MIN..=MAX).contains(value)).ok_or_else(
+        || D::Error::custom(format!("expected a whole number from {MIN} to {MAX}, without quotes")),
+    )
 }

@@ -12,6 +12,8 @@ pub mod enrolment;
 pub mod export;
 mod fhir;
 mod fleet;
+#[cfg(test)]
+mod fuzzed;
 mod ingest;
 pub mod post;
 pub mod store;

@@ -209,6 +209,10 @@ impl EvalOp for Linear {
     fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
         let shape = [&inputs[0].shape()[..inputs[0].rank() - 1], &[self.outputs]].concat();
         let (input, mut output) = (inputs[0].try_as_plain_ram()?, Tensor::zero::<f32>(&shape)?);
+        // The bytes of an empty tensor are not aligned for floats.
+        if shape.contains(&0) {
+            return Ok(tvec![output.into_tvalue()]);
+        }
         let mut space = self.product.workspace()?;
         let [mut from, mut to] =
             [self.features, self.outputs].map(|size| vec![0.0; size * space.pixels]);
@@ -235,4 +239,21 @@ impl TypedOp for Linear {
     }
 
     as_op!();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_rows_give_no_rows() -> TractResult<()> {
+        let isa = Isa::new(Kernels::fastest())?;
+        let product = Product::new(isa, ROWS, &[1; 16 * 16], &[1.0; 16], &[0.0; 16])?.into();
+        let mut model = TypedModel::default();
+        let rows = model.add_const("rows", Tensor::zero::<f32>(&[0, 16])?)?;
+        let output =
+            model.wire_node("layer", Linear { product, features: 16, outputs: 16 }, &[rows])?;
+        assert_eq!(model.outlet_fact(output[0])?.konst.as_ref().unwrap().shape(), [0, 16]);
+        Ok(())
+    }
 }

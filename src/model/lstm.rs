@@ -65,6 +65,7 @@ impl Expansion for Unpacked {
         let hidden = gates / 4;
         ensure!(
             (1..=2).contains(&directions)
+                && batch.min(time) > 0
                 && joined == features + hidden
                 && [features, hidden].iter().all(|&size| size > 0 && size % WIDEST == 0)
                 && [scales.shape(), bias.shape()] == [[directions, 4 * hidden]; 2],

@@ -1,5 +1,7 @@
 //! A small network from the workshop, run by tract.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use anyhow::{Context, Result, anyhow, ensure};
 use prost::Message;
 use serde::de::DeserializeOwned;
@@ -39,7 +41,9 @@ impl Network {
         let mut reader = tract_onnx::onnx();
         linear::register(&mut reader, &mut proto, options.kernels());
         lstm::register(&mut reader, &mut proto, options.kernels());
-        let model = reader.model_for_proto_model(&proto)?.into_optimized()?;
+        // tract panics at some faults, such as an output that no node gives.
+        let build = AssertUnwindSafe(|| reader.model_for_proto_model(&proto)?.into_optimized());
+        let model = catch_unwind(build).map_err(|_| anyhow!("its graph is damaged"))??;
         let shapes = |outlets: &[OutletId]| -> Result<Vec<_>> {
             let shape = |&outlet| {
                 let shape = model.outlet_fact(outlet)?.shape.as_concrete();

@@ -231,3 +231,30 @@ impl<'a> Table<'a> {
         (start..start + items.len()).step_by(4).map(|at| Self::behind(self.bytes, at)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only the file with the right SHA-256 is read today, but the next one may be unlike it.
+    #[test]
+    fn fuzzed_files_are_read_or_refused() -> Result<()> {
+        let mut bytes = super::super::store::POSE.load(&Default::default())?;
+        let buffers = Table::behind(&bytes, 0)?.tables(4)?;
+        let weights = buffers.iter().filter_map(|buffer| buffer.vector(0, 1).ok());
+        let weights: Vec<_> =
+            weights.map(|(at, data)| at..at + data.len()).filter(|it| it.len() > 64).collect();
+        // Without the weights, a case is quick, and its damage falls on the structure.
+        weights.iter().for_each(|weights| bytes[weights.start - 4..weights.start].fill(0));
+        let words = (0..bytes.len() - 4).step_by(4);
+        let mut is_structure = vec![true; bytes.len()];
+        weights.into_iter().for_each(|weights| is_structure[weights].fill(false));
+        let words: Vec<_> = words.filter(|&at| is_structure[at]).collect();
+        crate::fuzz::run(100, |fuzz| {
+            let (mut damaged, at) = (bytes.clone(), fuzz.pick(&words));
+            fuzz.overwrite(&mut damaged[at..at + 4]);
+            read(&damaged).is_ok()
+        });
+        Ok(())
+    }
+}

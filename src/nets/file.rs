@@ -53,3 +53,63 @@ impl<Network> ModelFile<Network> {
         db::replace_file(&path, onnx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use prost::Message;
+    use tract_onnx::pb::ModelProto;
+
+    use super::*;
+    use crate::fuzz::{self, Fuzz};
+    use crate::nets::{evgs, pattern, signature};
+
+    /// Weights are kept out of it, since any bytes there are numbers.
+    fn damaged(fuzz: &mut Fuzz, mut model: ModelProto) -> Vec<u8> {
+        if fuzz.one_in(3) {
+            let card =
+                model.metadata_props.iter_mut().find(|it| it.key.starts_with("gaitd.")).unwrap();
+            let json: serde_json::Value = serde_json::from_str(&card.value).unwrap();
+            card.value = String::from_utf8(fuzz.json(&json)).unwrap();
+            return model.encode_to_vec();
+        }
+        let graph = model.graph.as_mut().unwrap();
+        let (node, tensor) = (fuzz.below(graph.node.len()), fuzz.below(graph.initializer.len()));
+        let (node, tensor) = (&mut graph.node[node], &mut graph.initializer[tensor]);
+        let weights = std::mem::take(&mut tensor.raw_data);
+        match fuzz.below(4) {
+            0 => overwrite(fuzz, tensor),
+            1 => overwrite(fuzz, &mut graph.input[0]),
+            _ => overwrite(fuzz, node),
+        }
+        tensor.raw_data = weights;
+        model.encode_to_vec()
+    }
+
+    fn overwrite<T: Message + Default>(fuzz: &mut Fuzz, part: &mut T) {
+        let mut bytes = part.encode_to_vec();
+        fuzz.overwrite(&mut bytes);
+        *part = T::decode(&bytes[..]).unwrap_or_default();
+    }
+
+    fn load<Network>(fuzz: &mut Fuzz, file: &ModelFile<Network>) {
+        let onnx = damaged(fuzz, ModelProto::decode(file.shipped).unwrap());
+        drop((file.from_onnx)(&onnx, &Options::default()));
+    }
+
+    #[test]
+    fn a_model_whose_output_no_node_gives_is_refused() {
+        let mut model = ModelProto::decode(signature::FILE.shipped).unwrap();
+        model.graph.as_mut().unwrap().output[0].name = "lost".into();
+        let refusal = (signature::FILE.from_onnx)(&model.encode_to_vec(), &Options::default());
+        assert_eq!(refusal.err().unwrap().to_string(), "its graph is damaged");
+    }
+
+    #[test]
+    fn fuzzed_models_load_or_are_refused() {
+        fuzz::each(12, |fuzz| match fuzz.below(3) {
+            0 => load(fuzz, &pattern::FILE),
+            1 => load(fuzz, &evgs::FILE),
+            _ => load(fuzz, &signature::FILE),
+        });
+    }
+}

@@ -155,4 +155,40 @@ mod tests {
             assert!(!reply.ok && reply.message.contains(reason), "{reply:?}");
         }
     }
+
+    #[test]
+    fn fuzzed_commands_and_receipts_are_answered_or_passed_over() {
+        use crate::clock::{Clock, System};
+        use crate::wire::Receipt;
+        let time = Some(NOW + SignedDuration::from_secs(30));
+        let actions = [
+            Action::Measure { duration_s: 60 },
+            Action::TimedTest { test: TestKind::Tug, go_at: time },
+        ];
+        crate::fuzz::run(500, |fuzz| {
+            let mut calendar = Calendar::new(std::sync::Arc::new(System), None);
+            let receipt =
+                Receipt { time: Some(NOW), answers: Some(calendar.moment()), ..Receipt::default() };
+            let heard = serde_json::from_slice(&fuzz.json(&receipt)).unwrap_or(receipt);
+            heard.time.zip(heard.answers).inspect(|&(time, asked)| calendar.hear_hub(time, asked));
+            assert_eq!(
+                calendar.stamp(System.uptime()).at_uncertain,
+                calendar.trusted_now().is_none()
+            );
+
+            let command =
+                Command { id: "a".into(), expires_at: time.unwrap(), action: fuzz.pick(&actions) };
+            let payload =
+                if fuzz.one_in(4) { fuzz.bytes(RESTART.as_bytes()) } else { fuzz.json(&command) };
+            let message = Message { payload, ..message("", false) };
+            let reply = Commands::default().answer(&message, NOW, |action| match action {
+                Action::TimedTest { go_at, .. } => {
+                    until_go(go_at, &calendar).map(|_| "armed".into())
+                }
+                _ => Ok("done".into()),
+            });
+            assert!(reply.id.is_some() || !reply.ok);
+            reply.ok
+        });
+    }
 }

@@ -157,9 +157,9 @@ fn login(broker: &config::Broker) -> Result<Option<(String, Secret)>> {
         match (broker.url.password.as_ref().or(broker.password.as_ref()), &broker.password_file) {
             (Some(password), _) => Some(password.clone()),
             (None, Some(path)) => {
-                let text = std::fs::read_to_string(path)
+                let text = crate::text::read(path, 1)
                     .with_context(|| format!("cannot read `password_file` {}", path.display()))?;
-                let line = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+                let line = text.lines().next().unwrap_or_default();
                 Some(line.to_owned().into())
             }
             (None, None) => None,

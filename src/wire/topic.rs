@@ -90,4 +90,14 @@ mod tests {
             assert!(name.parse::<UnitName>().is_err(), "{name}");
         }
     }
+
+    #[test]
+    fn fuzzed_topics_are_refused_or_are_exactly_one_units() {
+        crate::fuzz::run(1000, |fuzz| {
+            let path = fuzz.text("gait/v1/ward-3/bed.2/health");
+            let Some((unit, topic)) = Topic::parse(&path) else { return false };
+            assert!(topic.of(&unit) == path && !path.contains(['+', '#', '\0']));
+            true
+        });
+    }
 }

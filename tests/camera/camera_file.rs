@@ -33,6 +33,9 @@ fn camera_from(bytes: impl AsRef<[u8]>) -> Result<Camera, String> {
 fn a_file_from_windows_or_with_whole_numbers_gives_the_same_camera() {
     let clean = camera_from(CLEAN).unwrap();
     assert_eq!(camera_from(format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"))), Ok(clean.clone()));
+    let utf16: Vec<u8> =
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(camera_from(utf16), Ok(clean.clone()));
     assert_eq!(camera_from(CLEAN.replace(".0", "")), Ok(clean));
 }
 
@@ -41,6 +44,7 @@ fn each_kind_of_bad_file_is_refused_with_its_cause() {
     let three_marks = &CLEAN[..CLEAN.rfind("[[").unwrap()];
     let in_centimetres = CLEAN.replace("[4.0", "[400").replace("1.5", "150");
     let crossed = CLEAN.replace("[4.0, 1.5]", "[0, 1.5]").replace("[0.0, 1.5]", "[4, 1.5]");
+    let bed = |corners| format!("{CLEAN}[[bed]]\nname = '4'\nfloor_m = [{corners}]");
     for (text, cause) in [
         ("", "missing field `image_size`"),
         (three_marks, "it has 3 floor marks"),
@@ -52,19 +56,23 @@ fn each_kind_of_bad_file_is_refused_with_its_cause() {
         (&CLEAN.replace("1.5", "1,5"), "with a point for decimals"),
         (&CLEAN.replace("1204.0", "12040"), "floor mark 2 lies outside"),
         (&CLEAN.replace("1024.0", "nan"), "floor mark 3 lies outside"),
-        (&CLEAN.replace("1280", "0"), "floor mark 1 lies outside"),
+        (&CLEAN.replace("1280", "0"), "width and height in pixels"),
+        (&CLEAN.replace("1280", "1048576"), "width and height in pixels"),
         (&CLEAN.replace("floor_m", "floor_cm"), "unknown field `floor_cm`"),
         (&format!("barrel = 15\n{CLEAN}"), "is no lens's"),
         (&format!("version = 2\nlens = 'new'\n{CLEAN}"), "upgrade gaitd"),
         (&format!("{CLEAN}[[ignore]]\npixels = [[1, 1], [90, 90]]"), "zone 1 is no polygon"),
+        (&format!("{CLEAN}[[ignore]]\npixels = [[0.5, 0], [1, 0], [1, 1]]"), "corners in pixels"),
+        (&bed("[0, 0], [150, 0], [150, 200], [0, 200]"), "bed 4 measures 150.0 by 200.0 m"),
+        (&bed("[0, 0], [1.5, 0], [0, 2], [1.5, 2]"), "bed 4 crosses itself"),
+        (&format!("barrel = 0,15\n{CLEAN}"), "decimals take a point"),
+        (&format!("{CLEAN}[[bed]]\nname = “4”"), "curly quotes"),
         (&format!("{CLEAN}{}", " ".repeat(1 << 20)), "over 1 MB"),
     ] {
         let refusal = camera_from(text).expect_err(cause);
         assert!(refusal.contains(cause), "not `{cause}` but: {refusal}");
     }
-    let utf16: Vec<u8> =
-        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(camera_from(utf16).unwrap_err().contains("save it as UTF-8"));
+    assert!(camera_from(b"# Salle \xe9").unwrap_err().contains("save it as UTF-8"));
 }
 
 #[test]

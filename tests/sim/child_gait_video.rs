@@ -204,7 +204,7 @@ fn a_scored_video_gives_the_childs_walk_and_not_the_adults() -> Result<()> {
     succeeds(dir, "simulate a.mp4 --child front --seed 1 --lines 360");
     for (list, cause) in [
         ("file,subject,left_heel_lift\na.mp4,7,3\n", "`left_heel_lift` is \"3\""),
-        ("file,subject,heel_lift\na.mp4,7,1\n", "it has no score"),
+        ("file,subject,heel_lift\na.mp4,7,1\n", "with left_heel_lift or right_heel_lift"),
         ("file,subject,left_heel_lift,left_heel\na.mp4,7,1,1\n", "`left_heel` names no item"),
     ] {
         fs::write(dir.join("list.csv"), list)?;

@@ -118,7 +118,6 @@ fn a_spreadsheets_list_is_read_and_its_faults_are_named() -> Result<()> {
     assert!(walks[0]["clips"].as_u64() >= Some(2));
 
     for (list, cause) in [
-        ("file;subject;label\nb.csv;1;normal\n", "with commas between"),
         ("file,subject,label\nc.csv,1,normal\n", "line 2: there is no file"),
         ("file,subject,label\nb.csv,1,normal\nb.csv,2,normal\n", "listed twice"),
         ("file,subject,label\nb.csv,,normal\n", "`subject` is empty"),

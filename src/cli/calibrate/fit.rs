@@ -93,3 +93,31 @@ fn grid(camera: &Camera, file: &CameraFile) -> String {
     }
     path
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLEAN: &str = "image_size = [1280, 720]
+        barrel = 0.0
+        floor_point = [
+            { pixel = [76, 656], floor_m = [0.0, 0.0] }, { pixel = [1204, 656], floor_m = [4.0, 0.0] },
+            { pixel = [1024, 561], floor_m = [4.0, 1.5] }, { pixel = [256, 561], floor_m = [0.0, 1.5] },
+        ]
+        ignore = [{ pixels = [[900, 80], [1100, 80], [1100, 260]] }]
+        bed = [{ name = '4', floor_m = [[0, 0], [1.5, 0], [1.5, 2], [0, 2]] }]";
+
+    #[test]
+    fn fuzzed_files_and_drafts_give_a_real_camera_or_a_refusal() {
+        let clean = CameraFile::parse(CLEAN).unwrap();
+        crate::fuzz::run(60, |fuzz| {
+            let file = match fuzz.one_in(2) {
+                true => CameraFile::parse(&fuzz.text(CLEAN)).ok(),
+                false => serde_json::from_slice(&fuzz.json(&clean)).ok(),
+            };
+            let Some(Ok(fit)) = file.as_ref().map(Fit::of) else { return false };
+            assert!(fit.error_px < 100.0 && fit.height_m > 0.0 && !fit.grid.contains("NaN"));
+            true
+        });
+    }
+}

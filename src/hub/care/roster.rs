@@ -1,6 +1,7 @@
 //! Patients as people write them down: in the hub's form, or as lines of a spreadsheet.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -10,13 +11,12 @@ use serde::Deserialize;
 use super::{Refused, refuse};
 use crate::config::Name;
 use crate::hub::store::{Details, Stay, Store};
+use crate::text::{self, Table, TableRow};
 use crate::wire::UnitName;
 
 const LONGEST_TEXT: usize = 100;
 const OLDEST_YEARS: i16 = 125;
 const MOST_LINES: usize = 2000;
-/// Titles and the like may come before the headings, up to this many lines.
-const MOST_TITLE_LINES: usize = 20;
 
 /// Each prints as the name of the form's field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
@@ -35,20 +35,23 @@ pub enum Column {
 
 /// What is left of a heading or a name, however it was spaced, cased or punctuated.
 fn letters(text: &str) -> String {
-    text.to_lowercase().matches(char::is_alphabetic).collect()
+    text::folded(text).matches(char::is_alphabetic).collect()
 }
 
 impl Column {
     fn headed(heading: &str) -> Option<Self> {
-        Some(match letters(heading).as_str() {
+        // As in "Born (dd/mm/yyyy)". Other remarks may change a column's meaning.
+        let is_format = |remark: &str| letters(remark).chars().all(|it| "dmy".contains(it));
+        let remark = heading.split_once('(').filter(|(_, remark)| is_format(remark));
+        Some(match letters(remark.map_or(heading, |(title, _)| title)).as_str() {
             "hospitalnumber" | "hospitalno" | "hospitalid" | "patientnumber" | "patientid"
             | "mrn" | "number" => Self::Number,
             "name" | "patientname" | "fullname" | "patient" => Self::Name,
             "forename" | "forenames" | "firstname" | "givenname" => Self::Forename,
             "surname" | "lastname" | "familyname" => Self::Surname,
-            "dateofbirth" | "dob" | "born" | "birthdate" => Self::Born,
+            "dateofbirth" | "dob" | "born" | "birthdate" | "birthday" => Self::Born,
             "height" | "heightcm" | "heightm" | "heightincm" | "heightinm" => Self::Height,
-            "ward" => Self::Ward,
+            "ward" | "wardname" => Self::Ward,
             "unit" => Self::Unit,
             "bed" | "bedzone" | "bedno" | "bednumber" => Self::Bed,
             _ => return None,
@@ -74,7 +77,7 @@ pub struct Entry {
 }
 
 pub struct Line {
-    number: u64,
+    number: usize,
     entry: Entry,
     /// Given without a unit, as in most hospitals' lists. It can tell only that somebody has moved.
     bare_bed: String,
@@ -88,25 +91,23 @@ impl Entry {
         today: Date,
     ) -> Result<Self> {
         let text = |column| {
-            let text = cell(column).split_whitespace().collect::<Vec<_>>().join(" ");
+            let text = text::tidied(cell(column));
             if text.chars().count() > LONGEST_TEXT || text.contains(char::is_control) {
                 refuse!(
                     "The {column} is over {LONGEST_TEXT} characters long, or has control codes in it."
                 );
             }
+            if is_spreadsheet_error(&text) {
+                refuse!(
+                    "The {column} is {text}, which is a spreadsheet's error. Correct the cell."
+                );
+            }
             anyhow::Ok(text)
         };
-        let (number, mut name) = (text(Column::Number)?, text(Column::Name)?);
-        if name.is_empty() {
-            name = format!("{} {}", text(Column::Forename)?, text(Column::Surname)?).trim().into();
-        }
+        let number = hospital_number(&text(Column::Number)?)?;
+        let name = full_name(text(Column::Name)?, text(Column::Forename)?, text(Column::Surname)?);
         if number.is_empty() || name.is_empty() {
             refuse!("A patient needs a hospital number and a name.");
-        }
-        if number.to_lowercase().contains("e+") {
-            refuse!(
-                "The spreadsheet has shortened the hospital number to {number}. Format its column as text."
-            );
         }
         let filled = |column| text(column).map(|it| Some(it).filter(|it| !it.is_empty()));
         let born = filled(Column::Born)?.map(|it| birth(&it, order, today)).transpose()?;
@@ -131,10 +132,47 @@ impl Entry {
     }
 }
 
-/// Without the time of day, which spreadsheets like to add.
+/// As in `#REF!`, `#N/A`, or the `####` of a narrow column.
+fn is_spreadsheet_error(text: &str) -> bool {
+    text.starts_with('#') && (text.ends_with(['!', '?', '#']) || matches!(text, "#N/A" | "#NV"))
+}
+
+fn hospital_number(text: &str) -> Result<String> {
+    // An apostrophe tells a spreadsheet to keep the zeros, and some exports leave it in.
+    let number = text::plain(text).trim_start_matches(['\'', '’', ' ']).to_owned();
+    let decimal = number.to_lowercase().replace(',', ".");
+    let is_reformatted = decimal.contains("e+")
+        || decimal.contains('.') && decimal.contains('e')
+        || [".0", ".00"].iter().any(|end| decimal.ends_with(end))
+        || number.contains(',');
+    if is_reformatted && decimal.replace('.', "").parse::<f64>().is_ok() {
+        refuse!(
+            "The spreadsheet has changed the hospital number to {number}. Format its column as text."
+        );
+    }
+    Ok(number)
+}
+
+/// Beside a surname, "Name" may be the first name; beside a first name, it may be the surname.
+fn full_name(name: String, forename: String, surname: String) -> String {
+    let is_in_name = |part: &str| {
+        let words = |text: &str| text.split([' ', ',']).map(letters).collect::<Vec<_>>();
+        words(part).iter().all(|word| word.is_empty() || words(&name).contains(word))
+    };
+    let has_both = !forename.is_empty() && !surname.is_empty();
+    let parts = match name.is_empty() {
+        false if has_both || is_in_name(&forename) && is_in_name(&surname) => return name,
+        _ => [forename, name, surname],
+    };
+    text::tidied(&parts.join(" "))
+}
+
+/// Without the midnight that spreadsheets like to add. Another hour is kept, and so refused: a time
+/// zone has moved it there, perhaps from the next day.
 fn date_parts(text: &str) -> Vec<&str> {
     let before_time = text.split_once(':').and_then(|(before, _)| before.rsplit_once([' ', 'T']));
-    let date = before_time.map_or(text, |(date, _)| date);
+    let midnight = before_time.filter(|(_, hour)| matches!(*hour, "0" | "00" | "12"));
+    let date = midnight.map_or(text, |(date, _)| date);
     date.split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty()).collect()
 }
 
@@ -173,12 +211,14 @@ fn birth(text: &str, order: DateOrder, today: Date) -> Result<Date> {
 }
 
 fn height_m(text: &str, born: Option<Date>, today: Date) -> Result<f64> {
-    let number = text.to_lowercase().trim_end_matches(['c', 'm', ' ']).replace(',', ".").parse();
-    // An adult's height in inches is a toddler's in centimetres.
-    let least_m = if born.is_some_and(|born| today.year() - born.year() < 14) { 0.5 } else { 0.9 };
+    let digits = text::folded(text).trim_end_matches(['c', 'm', ' ']).replace(',', ".");
+    // A bare 1 is what a comma leaves of 1,68.
+    let number = digits.parse().ok().filter(|_| text != "1");
+    // A schoolchild's or an adult's height in inches is a toddler's in centimetres.
+    let least_m = if born.is_some_and(|born| today.year() - born.year() < 8) { 0.6 } else { 0.9 };
     let in_metres = |number: f64| if number < 3.0 { number } else { number / 100.0 };
     match number.map(in_metres) {
-        Ok(height_m) if (least_m..=2.5).contains(&height_m) => {
+        Some(height_m) if (least_m..=2.5).contains(&height_m) => {
             Ok(crate::assessment::rounded(height_m, 2))
         }
         _ => refuse!(
@@ -187,7 +227,7 @@ fn height_m(text: &str, born: Option<Date>, today: Date) -> Result<f64> {
     }
 }
 
-fn on_line<T>(line: u64, outcome: Result<T>) -> Result<T> {
+fn on_line<T>(line: usize, outcome: Result<T>) -> Result<T> {
     outcome.map_err(|error| match error.downcast() {
         Ok(Refused(why)) => Refused(format!("Nothing was imported. Line {line}: {why}")).into(),
         Err(error) => error,
@@ -195,11 +235,14 @@ fn on_line<T>(line: u64, outcome: Result<T>) -> Result<T> {
 }
 
 pub fn read(file: &[u8], order: DateOrder, today: Date) -> Result<Vec<Line>> {
-    let Some(text) = str::from_utf8(file).ok().filter(|text| !text.contains('\0')) else {
-        refuse!("That is not UTF-8 text. In the spreadsheet, choose Save As, and then CSV UTF-8.");
+    let are_headings = |row: &[String]| {
+        let has = |column| row.iter().any(|heading| Column::headed(heading) == Some(column));
+        has(Column::Number) && (has(Column::Name) || has(Column::Surname))
     };
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let Some(Table { headings, rows }) = b",;\t|".iter().find_map(|&mark| Table::find(&text, mark))
+    let refused = |cause: &dyn Display| Refused(format!("Nothing was imported, since {cause}."));
+    let text = text::decode(file).map_err(|cause| refused(&cause))?;
+    let Some(Table { headings, rows }) =
+        Table::find(&text, are_headings).map_err(|cause| refused(&cause))?
     else {
         refuse!(
             "No line has the headings “Hospital number” and “Name”. Put them above their columns."
@@ -209,11 +252,8 @@ pub fn read(file: &[u8], order: DateOrder, today: Date) -> Result<Vec<Line>> {
         refuse!("A file holds from 1 to {MOST_LINES} patients, and this one has {}.", rows.len());
     }
     let places = places(&headings)?;
-    let cell = |row: &'_ csv::StringRecord, column| -> String {
-        places.get(&column).and_then(|&place| row.get(place)).unwrap_or_default().into()
-    };
-    let dates: Vec<_> =
-        rows.iter().filter_map(|row| day_and_month(&cell(&row.1, Column::Born))).collect();
+    let born = |row: &TableRow| day_and_month(&text::tidied(row.cell(*places.get(&Column::Born)?)));
+    let dates: Vec<_> = rows.iter().filter_map(born).collect();
     let has_day_at = |place: usize| dates.iter().any(|date| date[place] > 12);
     let order = match (order, has_day_at(0), has_day_at(1)) {
         (DateOrder::Unknown, true, false) => DateOrder::DayFirst,
@@ -221,69 +261,51 @@ pub fn read(file: &[u8], order: DateOrder, today: Date) -> Result<Vec<Line>> {
         _ => order,
     };
     let mut lines_by_number = HashMap::new();
-    let mut entry = |line: u64, row: &csv::StringRecord| {
-        if row.iter().skip(headings.len()).any(|extra| !extra.is_empty()) {
+    let mut entry = |row: &TableRow| {
+        let cell = |column| places.get(&column).map_or("", |&place| row.cell(place));
+        let has_unit = !cell(Column::Unit).is_empty();
+        let bare_bed = if has_unit { String::new() } else { text::tidied(cell(Column::Bed)) };
+        let used = |column| if column != Column::Bed || has_unit { cell(column) } else { "" };
+        let entry = Entry::read(used, order, today)?;
+        let number = &entry.details.number;
+        if !number.contains(char::is_numeric) {
             refuse!(
-                "It has more cells than there are headings. Put quotes around a name with a comma."
+                "“{number}” has no digit, so it is no hospital number. Give one, or remove the line."
             );
         }
-        let has_unit = !cell(row, Column::Unit).is_empty();
-        let bare_bed = if has_unit { String::new() } else { cell(row, Column::Bed) };
-        let is_used = |column| column != Column::Bed || has_unit;
-        let cell =
-            |column| places.get(&column).filter(|_| is_used(column)).and_then(|&at| row.get(at));
-        let entry = Entry::read(|column| cell(column).unwrap_or_default(), order, today)?;
-        if let Some(first) = lines_by_number.insert(entry.details.number.to_lowercase(), line) {
-            refuse!("The hospital number {} is on line {first} too.", entry.details.number);
+        if let Some(first) = lines_by_number.insert(number.to_lowercase(), row.line) {
+            refuse!("The hospital number {number} is on line {first} too.");
         }
-        Ok(Line { number: line, entry, bare_bed })
+        Ok(Line { number: row.line, entry, bare_bed })
     };
-    rows.iter().map(|(line, row)| on_line(*line, entry(*line, row))).collect()
+    rows.iter().map(|row| on_line(row.line, entry(row))).collect()
 }
 
-struct Table {
-    headings: csv::StringRecord,
-    /// Each with its line. None is empty.
-    rows: Vec<(u64, csv::StringRecord)>,
-}
-
-impl Table {
-    fn find(text: &str, delimiter: u8) -> Option<Self> {
-        let mut reader = csv::ReaderBuilder::new();
-        reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let mut rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        let headings = rows.by_ref().take(MOST_TITLE_LINES).find(|row| {
-            let has = |column| row.iter().any(|heading| Column::headed(heading) == Some(column));
-            has(Column::Number) && (has(Column::Name) || has(Column::Surname))
-        })?;
-        let rows = rows.filter(|row| !row.as_slice().is_empty() && *row != headings);
-        // A row's position is where the one before it ended, ahead of any empty lines.
-        let line = |at: &csv::Position| {
-            at.line()
-                + text.as_bytes()[at.byte() as usize..]
-                    .iter()
-                    .take_while(|&&it| it == b'\n')
-                    .count() as u64
-        };
-        let rows = rows.map(|row| (row.position().map_or(0, line), row)).collect();
-        Some(Self { headings, rows })
-    }
-}
-
-fn places(headings: &csv::StringRecord) -> Result<HashMap<Column, usize>> {
+fn places(headings: &[String]) -> Result<HashMap<Column, usize>> {
     let mut places = HashMap::new();
     for (place, heading) in headings.iter().enumerate() {
-        match Column::headed(heading).map(|column| places.insert(column, place)) {
-            Some(Some(other)) => refuse!(
-                "The columns “{}” and “{heading}” say the same. Remove one.",
-                &headings[other]
-            ),
-            None if heading.to_lowercase().starts_with("height") => {
-                refuse!(
-                    "The column “{heading}” must be in centimetres or metres, and headed “Height”."
-                )
-            }
-            _ => {}
+        if let Some(other) = Column::headed(heading).and_then(|it| places.insert(it, place)) {
+            refuse!("The columns “{}” and “{heading}” say the same. Remove one.", headings[other]);
+        }
+    }
+    // Passing over one of these would leave every patient without it.
+    for (column, words, remedy) in [
+        (
+            Column::Height,
+            &["height", "stature"][..],
+            "be in centimetres or metres, and headed “Height”",
+        ),
+        (
+            Column::Born,
+            &["birth", "dob"],
+            "be headed “Date of birth”, or be removed if it is not that",
+        ),
+    ] {
+        let is_like = |heading: &&String| words.iter().any(|word| letters(heading).contains(word));
+        if let Some(heading) =
+            headings.iter().find(is_like).filter(|_| !places.contains_key(&column))
+        {
+            refuse!("The column “{heading}” must {remedy}.");
         }
     }
     Ok(places)
@@ -294,7 +316,12 @@ fn places(headings: &csv::StringRecord) -> Result<HashMap<Column, usize>> {
 pub fn admit(store: &Store, mut lines: Vec<Line>, now: Timestamp) -> Result<Vec<(i64, bool)>> {
     store.atomically(|| {
         let mut admitted = Vec::new();
+        // "elm" and "Elm" would be two wards, each with half of the patients.
+        let mut wards: HashMap<_, _> =
+            store.wards()?.into_iter().map(|ward| (text::folded(&ward), ward)).collect();
         for line in &mut lines {
+            let ward = &mut line.entry.details.ward;
+            *ward = wards.entry(text::folded(ward)).or_insert_with(|| ward.clone()).clone();
             admitted.push(on_line(line.number, save(store, line, now))?);
         }
         // Only now, so that patients can change beds with one another.
@@ -313,6 +340,15 @@ fn save(store: &Store, line: &mut Line, now: Timestamp) -> Result<(i64, bool)> {
         if let Some(number) = store.number_but_for_zeros(&details.number)? {
             refuse!(
                 "The hub knows the hospital number {number}, and this is {}. Spreadsheets drop leading zeros: format the column as text.",
+                details.number
+            );
+        }
+        if let Some(born) = details.born
+            && let Some(number) = store.number_of_namesake(&details.name, born)?
+        {
+            refuse!(
+                "{} with this date of birth has the hospital number {number}, and this is {}. Correct it, or add them by hand if they are another person.",
+                details.name,
                 details.number
             );
         }
@@ -381,6 +417,13 @@ mod tests {
             "ward\tborn\tSurname\tFirst name\tHospital No.\theight_cm\r\
              Elm\t4/3/1950 0:00\tZoë\tO'Neill,\t00417\t168 cm\r\t11/23/1941 0:00\tWu\tLi\tH2\t\r",
             &CLEAN
+                .replace("00417", "=\"00417\"")
+                .replace("H2,Li Wu", "\u{202a}'Ｈ２, \"Li Wu\"")
+                .replace("ë", "e\u{308}")
+                .replace("Date of birth", "DOB (yyyy-mm-dd)"),
+            "MRN,Name,Surname,Born,Height,Ward\n\
+             00417,\"O'Neill,\",Zoë,1950-04-03T00:00:00Z,168,Elm\nH2,Li Wu,Wu,1941-11-23",
+            &CLEAN
                 .replace("1950-04-03", "3-Apr-1950")
                 .replace("1941-11-23", "\"November 23, 1941\""),
         ] {
@@ -400,6 +443,16 @@ mod tests {
             ("168", "66", "no height"),
             ("Height", "Height (in)", "must be in centimetres"),
             ("00417", "4.17E+11", "Format its column as text"),
+            ("00417", "417.0", "Format its column as text"),
+            ("00417", "\"1,204,417\"", "Format its column as text"),
+            ("H2,Li Wu", "Total,2", "no hospital number"),
+            ("Li Wu", "#REF!", "a spreadsheet's error"),
+            ("Li Wu", "\"Li Wu", "line 3 opens a quotation mark"),
+            ("168,Elm", "1,68", "no height"),
+            ("1950-04-03,168", "2015-04-03,58", "no height"),
+            ("1950-04-03", "1950-04-02T23:00:00Z", "no date of birth"),
+            ("Date of birth", "Patient DOB", "must be headed “Date of birth”"),
+            ("Height", "Body height", "headed “Height”"),
             ("H2", "\n\n00417", "Line 5: The hospital number 00417 is on line 2 too"),
             ("\"O'Neill, Zoë\"", "O'Neill, Zoë", "more cells"),
             ("Name", "Who", "No line has the headings"),
@@ -428,7 +481,11 @@ mod tests {
             let error = import(&format!("Number,Name\nH3,New Person\n{line}")).unwrap_err();
             assert!(error.to_string().contains(expected), "{error}");
         }
+        let spaced = import(&CLEAN.replace("00417", "004 17")).unwrap_err();
+        assert!(spaced.to_string().contains("has the hospital number 00417"), "{spaced}");
         assert_eq!(store.current_patients()?.len(), 2);
+        import("Number,Name,Ward\nH2,Li Wu,ELM.")?;
+        assert_eq!(store.wards()?, ["Elm"]);
 
         store.take_status(&"elm/bay".parse().unwrap(), true, Timestamp::now())?;
         for (place, keeps_the_bed) in [("elm,,4", true), ("Elm,,5", false), ("Oak,,4", false)] {
@@ -437,5 +494,27 @@ mod tests {
             assert_eq!(store.patient(2)?.unwrap().stay.is_some(), keeps_the_bed, "{place}");
         }
         Ok(())
+    }
+
+    #[test]
+    fn fuzzed_lists_give_possible_patients_or_a_refusal_in_words() {
+        let with_beds = "MRN;First name;Surname;DOB;Height;Unit;Bed\n\
+            7;Ada;Ng;23.04.2021 0:00;1,02;elm/bay;4\n8;Bo;Li;3 Apr 1950;170 cm;;2\n";
+        crate::fuzz::run(500, |fuzz| {
+            let clean = fuzz.pick(&[CLEAN, with_beds]);
+            let all = match details(&fuzz.text(clean), DateOrder::Unknown) {
+                Ok(all) => all,
+                Err(error) => {
+                    assert!(error.is::<Refused>(), "{error}");
+                    return false;
+                }
+            };
+            for Details { number, name, born, height_m, .. } in all {
+                assert!(!name.is_empty() && !(name + &number).contains(char::is_control));
+                assert!(born.is_none_or(|born| (date(1900, 1, 1)..=TODAY).contains(&born)));
+                assert!(height_m.is_none_or(|height_m| (0.6..=2.5).contains(&height_m)));
+            }
+            true
+        });
     }
 }

@@ -99,6 +99,12 @@ impl Store {
         Ok(self.rows(sql, [number], |row| Ok(row.get(0)?))?.pop())
     }
 
+    /// The hospital number of a patient with this very name and date of birth.
+    pub fn number_of_namesake(&self, name: &str, born: Date) -> Result<Option<String>> {
+        let sql = "SELECT number FROM patients WHERE name = ? AND born = ?";
+        Ok(self.rows(sql, (name, born.to_string()), |row| Ok(row.get(0)?))?.pop())
+    }
+
     /// Those whose name or number holds `text`, discharged or not, by name.
     pub fn find_patients(&self, text: &str, limit: u32) -> Result<Vec<Patient>> {
         let filter = "WHERE patients.id IN (SELECT id FROM patients INDEXED BY patients_by_name

@@ -25,7 +25,9 @@ pub fn seal(payload: &[u8]) -> Vec<u8> {
 pub fn open(bytes: &[u8]) -> Option<&[u8]> {
     let (length, rest) = bytes.strip_prefix(MARKER)?.split_first_chunk()?;
     let (sum, rest) = rest.split_first_chunk()?;
-    rest.get(..u32::from_le_bytes(*length) as usize).filter(|payload| checksum(payload) == *sum)
+    // Zeros, as a blank sector gives, are the right checksum of nothing.
+    let is_whole = |payload: &&[u8]| !payload.is_empty() && checksum(payload) == *sum;
+    rest.get(..u32::from_le_bytes(*length) as usize).filter(is_whole)
 }
 
 /// Hands over the whole payloads in `file`, some at a time and some of them twice.
@@ -42,4 +44,30 @@ pub fn carve(
         bytes.drain(..bytes.len().saturating_sub(PREFIX_BYTES + MAX_BYTES));
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zeros_after_a_marker_are_no_payload() {
+        assert_eq!(open(&[&MARKER[..], &[0; 20]].concat()), None);
+    }
+
+    #[test]
+    fn fuzzed_files_give_back_only_what_was_sealed() {
+        let payloads = [&b"the first walk"[..], b"and the second"];
+        let file = payloads.map(seal).concat();
+        crate::fuzz::run(1000, |fuzz| {
+            let mut found = std::collections::BTreeSet::new();
+            let keep = |some: Vec<&[u8]>| {
+                found.extend(some.into_iter().map(Vec::from));
+                Ok(())
+            };
+            carve(&fuzz.bytes(&file)[..], keep).unwrap();
+            assert!(found.iter().all(|payload| payloads.contains(&&payload[..])), "{found:?}");
+            found.len() == payloads.len()
+        });
+    }
 }

@@ -121,6 +121,9 @@ impl<E: std::fmt::Debug> From<ciborium::de::Error<E>> for Unreadable {
     }
 }
 
+/// Some 4,000 years in milliseconds. Far beyond it, seconds in an `f64` lose their milliseconds.
+const TIMES_MS: std::ops::Range<i64> = -(1 << 47)..1 << 47;
+
 fn to_whole(value: f64, decimals: u8) -> i64 {
     (value * 10f64.powi(decimals.into())).round() as i64
 }

@@ -11,8 +11,8 @@ use crate::assessment::GaitSignature;
 use crate::wire::Topic;
 
 const KEY: &str = "signature";
-/// The key in CBOR, and the start of a string of up to 255 bytes.
-const MARK: &[u8] = b"\x69signature\x58";
+/// The key in CBOR. Another library may write its value in any of several forms.
+const MARK: &[u8] = b"\x69signature";
 
 fn entries(payload: &[u8]) -> Option<Vec<(Value, Value)>> {
     read::<Value>(payload).ok()?.into_map().ok()

@@ -7,6 +7,7 @@ use super::*;
 use crate::assessment::{
     Doubt, Label, MAX_STEPS, Measure, NotTimed, Outcome, Reason, TestKind, Trigger,
 };
+use crate::fuzz::{self, Fuzz};
 use crate::wire::samples::{record, signature, timed_test, walk};
 
 /// Reads and writes the payload again with another library, changing it in between.
@@ -59,17 +60,71 @@ proptest! {
         let outcome = Record::decode(&record(1).encode()[..cut]);
         prop_assert!(matches!(outcome, Err(Unreadable::Malformed(_))));
     }
+}
 
-    #[test]
-    fn a_damaged_payload_is_refused_or_keeps_its_limits(
-        damage in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
-    ) {
-        let mut payload = record(1).encode();
-        damage.into_iter().for_each(|(place, byte)| *place.get_mut(&mut payload) = byte);
-        if let Ok(Record { subject: Subject::Walk(walk), .. }) = Record::decode(&payload) {
-            prop_assert!(walk.start_s <= walk.end_s);
-            prop_assert!(walk.curves_deg.values().all(|curve| curve.len() == 51));
+fn damaged(fuzz: &mut Fuzz, payload: &[u8]) -> Vec<u8> {
+    if fuzz.one_in(3) { fuzz.bytes(payload) } else { fuzz.cbor(payload) }
+}
+
+fn test_record() -> Record {
+    Record { subject: Subject::Test(timed_test(1).into()), ..record(1) }
+}
+
+#[test]
+fn fuzzed_payloads_are_refused_or_mean_one_thing() {
+    let (walk, test) = (record(1).encode(), test_record().encode());
+    fuzz::run(400, |fuzz| {
+        let clean = fuzz.pick(&[&walk, &test]);
+        let payload = damaged(fuzz, clean);
+        let redated = dated(&payload, Timestamp::UNIX_EPOCH);
+        let Ok(record) = Record::decode(&payload) else { return false };
+        assert!(id_of(&payload).is_none_or(|id| id == record.subject.id()));
+        if let Ok(redated) = redated {
+            assert_eq!(Record::decode(&redated).unwrap().subject, record.subject);
         }
+        let (start_s, end_s) = match &record.subject {
+            Subject::Walk(walk) => (walk.start_s, walk.end_s),
+            Subject::Test(test) => (test.start_s, test.end_s),
+        };
+        assert!(start_s <= end_s);
+        assert_eq!(Record::decode(&record.encode()), Ok(record));
+        true
+    });
+}
+
+#[test]
+fn fuzzed_payloads_keep_no_signature() {
+    let signed = with_signature(&test_record().encode(), &signature(1)).unwrap();
+    fuzz::run(1000, |fuzz| {
+        let payload = damaged(fuzz, &signed);
+        let (rest, taken) = without_signature(&payload);
+        let entries = read::<Value>(&rest).ok().and_then(|it| it.into_map().ok());
+        assert!(entries.iter().flatten().all(|(key, _)| key.as_text() != Some("signature")));
+        taken.is_some()
+    });
+}
+
+#[test]
+fn impossible_times_are_refused() {
+    for (record, path, value) in [
+        (test_record(), &["test", "end"][..], 3),
+        (test_record(), &["test", "timed", "duration"], -1),
+        (test_record(), &["test", "timed", "speed"], i64::MAX),
+        (record(1), &["walk", "start"], i64::MIN),
+    ] {
+        let path: Vec<_> = path.iter().copied().map(key).collect();
+        let outcome = Record::decode(&edited(&record.encode(), &path, value.into()));
+        assert!(outcome.unwrap_err().to_string().contains("times are impossible"), "{path:?}");
+    }
+}
+
+#[test]
+fn a_signature_that_another_library_wrote_is_taken_out_too() {
+    let plain = record(1).encode();
+    let as_numbers = Peer::Array(signature(1).to_bytes().into_iter().map(Peer::from).collect());
+    for value in [as_numbers, Peer::Bytes(vec![7; 300])] {
+        let signed = edited(&plain, &[key("signature")], value);
+        assert_eq!(without_signature(&signed).0.len(), plain.len());
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Unreadable, from_whole, to_whole};
+use super::{TIMES_MS, Unreadable, from_whole, to_whole};
 use crate::assessment::{
     CHAIR_RISES, NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, TugPhases, WalkId,
 };
@@ -31,7 +31,22 @@ struct Timed {
     speed: Option<i64>,
 }
 
+impl Timed {
+    fn numbers(&self) -> impl Iterator<Item = &i64> {
+        let lists = self.rises.iter().chain(self.phases.iter().flatten());
+        lists.chain([&self.duration]).chain(&self.to_fifth_stand).chain(&self.speed)
+    }
+}
+
 impl Test {
+    fn is_possible(&self) -> bool {
+        let mut numbers =
+            self.timed.iter().flat_map(Timed::numbers).chain([&self.start, &self.end]);
+        numbers.all(|number| TIMES_MS.contains(number))
+            && self.start <= self.end
+            && self.timed.as_ref().is_none_or(|timed| timed.duration > 0)
+    }
+
     pub(super) fn pack(test: &TimedTest) -> Self {
         let whole = |value| to_whole(value, 3);
         let timed = |timing: &Timing| Timed {
@@ -55,6 +70,9 @@ impl Test {
 
     /// A time means nothing without its test and triggers, so an unknown code withholds it all.
     pub(super) fn unpack(self, id: WalkId) -> Result<TimedTest, Unreadable> {
+        if !self.is_possible() {
+            return Err(Unreadable::Malformed("the test's times are impossible".into()));
+        }
         let real = |value: i64| from_whole(value, 3);
         let outcome = match (self.timed, self.not_timed) {
             (Some(timed), None) => Outcome::Timed(Timing {

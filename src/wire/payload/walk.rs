@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evgs::PackedForm;
 use super::pattern::PackedVerdict;
-use super::{from_whole, to_whole};
+use super::{TIMES_MS, from_whole, to_whole};
 use crate::assessment::{
     Assessment, CURVE_POINTS, Event, EventKind, LegJoint, MAX_EVENTS, MAX_STEPS, Measure, Reason,
     Side, Step, View, WalkId, Walker,
@@ -92,14 +92,13 @@ impl Walk {
 
     /// Leaves out measures, reasons and joints that only a later release knows.
     pub(super) fn unpack(self, id: WalkId) -> Result<Assessment, &'static str> {
-        if self.end < 0 {
-            return Err("the walk ends before it starts");
+        if self.end < 0 || !TIMES_MS.contains(&self.start) {
+            return Err("the walk's times are impossible");
         }
         if self.curves.values().any(|curve| curve.len() != CURVE_POINTS) {
             return Err("a joint curve is too short");
         }
-        let time_s =
-            |after_start: i32| from_whole(self.start.saturating_add(after_start.into()), 3);
+        let time_s = |after_start: i32| from_whole(self.start + i64::from(after_start), 3);
         let event = |&(code, time): &(u8, i32)| {
             let &(kind, side) = EVENT_CODES.get(usize::from(code))?;
             Some(Event { kind, side, time_s: time_s(time) })

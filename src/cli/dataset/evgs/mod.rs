@@ -8,7 +8,7 @@ mod children;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressIterator;
 use serde::Serialize;
 use strum::IntoEnumIterator;
@@ -111,20 +111,13 @@ pub fn write(args: &Args, folder: &Path, models: &ModelArgs) -> Result<usize> {
     Ok(dataset.writer.finish()? / Side::BOTH.len())
 }
 
-fn scored<'a>(row: &'a Row) -> Result<Labels> {
+fn scored(row: &Row) -> Result<Labels> {
     let mut scores = BTreeMap::new();
-    let leg_and_item = |column: &'a String| {
-        let of_side = |side| Some((column, side, column.strip_prefix(&format!("{side}_"))?));
-        Side::BOTH.into_iter().find_map(of_side).filter(|(.., item)| *item != "total")
-    };
-    for (column, side, item) in row.columns().iter().filter_map(leg_and_item) {
-        // A misspelt column would silently lose its scores.
-        let item = item.parse().ok().with_context(|| {
-            let names: Vec<&str> = Item::iter().map(Into::into).collect();
-            format!("the column `{column}` names no item; they are {}", names.join(", "))
-        })?;
+    for column in row.columns() {
+        let Some((side, item)) = leg_and_item(column)? else { continue };
         let Some(text) = row.optional(column) else { continue };
-        let score = text.parse().ok().filter(|score| *score <= WORST_SCORE);
+        let number = row.number(column).ok();
+        let score = (0..=WORST_SCORE).find(|&score| number == Some(score.into()));
         let score =
             score.with_context(|| format!("`{column}` is {text:?}; give 0, 1 or 2, or nothing"))?;
         scores.insert((side, item), score);
@@ -133,8 +126,24 @@ fn scored<'a>(row: &'a Row) -> Result<Labels> {
         !scores.is_empty(),
         "it has no score; give them in columns named like left_initial_contact"
     );
-    let (source, subject) = (row.text("file")?.into(), row.text("subject")?.into());
+    let (source, subject) = (row.text("file")?.into(), crate::text::tidied(row.text("subject")?));
     Ok(Labels { source, subject, scores, values: BTreeMap::new() })
+}
+
+/// Fails for a heading that looks like a score's and is none, since its scores would be lost.
+fn leg_and_item(column: &str) -> Result<Option<(Side, Item)>> {
+    let names: Vec<&str> = Item::iter().map(Into::into).collect();
+    let of_side = |side| Some((side, column.strip_prefix(&format!("{side}_"))?));
+    match Side::BOTH.into_iter().find_map(of_side) {
+        Some((_, "total")) => Ok(None),
+        Some((side, item)) => item.parse().ok().map(|item| Some((side, item))).with_context(|| {
+            format!("the column `{column}` names no item; they are {}", names.join(", "))
+        }),
+        None => match names.iter().find(|name| column.contains(*name)) {
+            Some(name) => bail!("head the column `{column}` with left_{name} or right_{name}"),
+            None => Ok(None),
+        },
+    }
 }
 
 fn healthy(path: &Path) -> Result<(PathBuf, Labels)> {
@@ -197,6 +206,27 @@ impl Dataset {
             let items = Item::iter().map(|item| (item, known(item))).collect();
             let clips: Vec<_> = clips.iter().map(|clip| clip.bytes()).collect();
             self.writer.add(Line { source, subject, label: sight, items }, &clips)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scores_under_headings_that_a_person_typed_are_kept_or_refused_but_never_lost() -> Result<()>
+    {
+        let file = tempfile::NamedTempFile::new()?;
+        let scores = |heading: &str| {
+            std::fs::write(&file, format!("File;Subject;left_heel_lift;{heading}\na;7;1;2,0"))?;
+            anyhow::Ok(crate::cli::sheet::read(file.path(), "file", scored)?.remove(0).scores)
+        };
+        let both = [((Side::Left, Item::HeelLift), 1), ((Side::Right, Item::HeelLift), 2)];
+        assert_eq!(scores("Right heel lift")?, both.into());
+        for heading in ["Heel lift (R)", "R_heel_lift", "Right heel", "Left heel-lift"] {
+            assert!(format!("{:#}", scores(heading).unwrap_err()).contains("column"), "{heading}");
         }
         Ok(())
     }

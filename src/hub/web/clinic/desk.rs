@@ -105,6 +105,10 @@ impl Desk {
         if date > self.today() {
             refuse!("{} is still to come. Give today or an earlier day.", day(date));
         }
+        // A browser's date field takes a year of two digits as it is typed.
+        if date.year() < 2000 {
+            refuse!("{} is too long ago. Give all four digits of the year.", day(date));
+        }
         Ok(self.app.zone.to_timestamp(date.into())?)
     }
 
