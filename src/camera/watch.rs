@@ -16,6 +16,7 @@ pub const DARK: &str = "the picture is too dark; uncover the lens, or light the 
 pub struct Timebase {
     offset_s: Option<f64>,
     last_stamp_s: f64,
+    began_s: Option<f64>,
 }
 
 pub struct Placed {
@@ -29,13 +30,19 @@ impl Timebase {
     const MAX_DRIFT: f64 = 5e-4;
     /// Frames this early show that the first ones were stale, or that the camera's clock jumped.
     const MAX_EARLY_S: f64 = 0.25;
+    /// A decoder's first frames are always somewhat stale. Whatever is not taken out at the start
+    /// is added to a timed test, so less is let pass then.
+    const STARTING_S: f64 = 1.0;
+    const MAX_EARLY_AT_START_S: f64 = 0.03;
     const MAX_LATE_S: f64 = 3.0;
 
     pub fn place(&mut self, stamp_s: f64, now_s: f64) -> Result<Placed> {
         let interval_s = stamp_s - std::mem::replace(&mut self.last_stamp_s, stamp_s);
         let late_s = self.offset_s.map(|offset_s| now_s - stamp_s - offset_s);
+        let is_starting = now_s - *self.began_s.get_or_insert(now_s) < Self::STARTING_S;
+        let max_early_s = if is_starting { Self::MAX_EARLY_AT_START_S } else { Self::MAX_EARLY_S };
         match (&mut self.offset_s, late_s) {
-            (Some(offset_s), Some(late_s)) if interval_s >= 0.0 && late_s > -Self::MAX_EARLY_S => {
+            (Some(offset_s), Some(late_s)) if interval_s >= 0.0 && late_s > -max_early_s => {
                 ensure!(
                     late_s < Self::MAX_LATE_S,
                     "the camera's frames arrive later and later; \
@@ -147,11 +154,19 @@ mod tests {
             let true_s = f64::from(frame) / 10.0;
             let arrival_s = true_s + random.random_range(0.0..0.2);
             let placed = timebase.place(5e3 + true_s * 1.0001, arrival_s).unwrap();
-            assert_eq!(placed.after_break, frame == 0);
-            assert!(frame == 0 || (placed.time_s - last_s - 0.1).abs() < 1e-4);
+            assert!(!placed.after_break || true_s < 1.2);
+            assert!(placed.after_break || (placed.time_s - last_s - 0.1).abs() < 1e-4);
             assert!((placed.time_s - true_s).abs() < 0.25);
             last_s = placed.time_s;
         }
+    }
+
+    #[test]
+    fn stale_first_frames_do_not_make_the_later_ones_late() {
+        let mut timebase = Timebase::default();
+        let times_s = (0..60).map(|frame| f64::from(frame) / 30.0);
+        let late_s = times_s.map(|s| timebase.place(s, s.max(0.2)).unwrap().time_s - s);
+        assert!(late_s.collect::<Vec<_>>()[30..].iter().all(|late_s| late_s.abs() < 0.031));
     }
 
     #[test]

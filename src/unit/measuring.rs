@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::board::Panel;
 use super::daemon::News;
-use super::duty::Duty;
+use super::duty::{Duty, Test};
 use super::recording::RecordingIds;
 use super::remembered::SceneMemory;
 use crate::assessment::Finding;
@@ -76,15 +76,15 @@ impl Measuring {
     fn measure(&mut self, news: &SyncSender<News>) -> Result<()> {
         let mut last_frame = Instant::now();
         while !self.progress.is_stopping() {
-            let go = self.follow_duty();
-            let is_blind = |go: Instant| go.max(last_frame).elapsed() > BLIND_TEST;
+            let test = self.follow_duty();
+            let is_blind = |test: Test| test.go.max(last_frame).elapsed() > BLIND_TEST;
             let findings = match self.capture.next(POLL)? {
                 Event::Frame(frame) => {
                     last_frame = Instant::now();
                     self.pipeline.push(frame)?
                 }
-                Event::Interrupted => self.pipeline.finish(),
-                Event::Idle if go.is_some_and(is_blind) => self.pipeline.finish(),
+                Event::Interrupted => self.break_off(test),
+                Event::Idle if test.is_some_and(is_blind) => self.pipeline.finish(),
                 Event::Idle => Vec::new(),
                 Event::End => break,
             };
@@ -100,8 +100,18 @@ impl Measuring {
         Ok(())
     }
 
-    /// Returns the "go" of the test that is under way.
-    fn follow_duty(&mut self) -> Option<Instant> {
+    /// A camera that has just woken may break off a few times, so a test that still waits for its
+    /// "go" is not given up: `follow_duty` starts it anew.
+    fn break_off(&mut self, test: Option<Test>) -> Vec<Finding> {
+        let mut findings = self.pipeline.finish();
+        if test.is_some_and(|test| self.capture.control().now_s() < test.go_s) {
+            findings.retain(|finding| !matches!(finding, Finding::Test(_)));
+        }
+        findings
+    }
+
+    /// Returns the test that is under way.
+    fn follow_duty(&mut self) -> Option<Test> {
         let duty = self.duty.lock().unwrap();
         duty.steer_camera();
         if duty.is_requested() || self.pipeline.people() > 0 {
@@ -111,7 +121,7 @@ impl Measuring {
         if !self.pipeline.is_testing() {
             self.pipeline.start_test(test.kind, Some(test.go_s));
         }
-        Some(test.go)
+        Some(test)
     }
 
     fn report(&mut self, findings: Vec<Finding>, news: &SyncSender<News>) -> Result<()> {

@@ -1,12 +1,12 @@
 //! A unit in this process, whose camera and clock the test provides. Broker and hub are real.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use gaitd::calibration::CameraFile;
-use gaitd::camera::{Capture, Source};
+use gaitd::camera::{Capture, Control, Source};
 use gaitd::clock::{BootId, Clock, System, Uptime};
 use gaitd::frame::Frame;
 use gaitd::model::pose::PoseNetwork;
@@ -34,12 +34,21 @@ impl Running {
         camera_file: Option<CameraFile>,
         clock: impl Clock + 'static,
     ) -> Self {
+        Self::watching(unit, Capture::replay(frames, false), camera_file, clock)
+    }
+
+    fn watching(
+        unit: &Unit,
+        capture: Capture,
+        camera_file: Option<CameraFile>,
+        clock: impl Clock + 'static,
+    ) -> Self {
         let (config, stop) = (unit.config(), Arc::new(AtomicBool::new(false)));
         let stopped = stop.clone();
         let thread = std::thread::spawn(move || {
             let parts = Parts {
                 source: Source::Auto,
-                capture: Capture::replay(frames, false),
+                capture,
                 network: PoseNetwork::load(&Default::default()).unwrap(),
                 signatures: None,
                 evgs: None,
@@ -113,6 +122,36 @@ fn a_commanded_test_wakes_the_camera_and_is_timed_from_its_go() {
     assert_eq!([&result["started_by"], &result["stopped_by"]], ["go", "seated"], "{result}");
     assert!((earliest_s - 0.2..20.2).contains(&seconds("start_s")), "{result}");
     assert!((seconds("start_s") + seconds("duration_s") - seated_s).abs() < 0.6, "{result}");
+    running.stop.store(true, Relaxed);
+    running.wait();
+}
+
+#[test]
+fn a_camera_that_breaks_off_ends_a_test_only_after_its_go() {
+    let broker = Mosquitto::running();
+    let (unit, hub, spy) = (Unit::new(&broker.url()), Hub::start(&broker), Spy::start(&broker));
+    unit.configure("mode = 'on_request'");
+    let control = Arc::new(OnceLock::<Control>::new());
+    let switch = control.clone();
+    let frames = (0..400).map(move |tick| {
+        if [10, 300].contains(&tick) {
+            [true, false].into_iter().for_each(|closed| switch.wait().set_private(closed));
+        }
+        let mut frame = Frame::black(64, 48);
+        frame.time_s = f64::from(tick) / 10.0;
+        frame
+    });
+    let capture = Capture::replay(frames, false);
+    control.get_or_init(|| capture.control());
+    let running = Running::watching(&unit, capture, None, System);
+    spy.expect("health", |health| health["camera"] == "asleep");
+
+    wait_until("the unit to know the time", || {
+        let go_at = Timestamp::now() + Duration::from_secs(20);
+        command(&spy, json!({"command": "timed_test", "test": "tug", "go_at": go_at}))["ok"] == true
+    });
+
+    assert_eq!(hub.wait_for_records(1)[0]["end_s"], 30.0);
     running.stop.store(true, Relaxed);
     running.wait();
 }
