@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::number;
 use super::svg::{Scale, drawing, points};
+use super::{capitalised, number};
 use crate::assessment::{Assessment, LegJoint, Side};
 use crate::clinical::{self, ADULT_YEARS, BAND_POINTS};
 
 const SIZE: [f64; 2] = [230.0, 150.0];
-const ACROSS: Scale = Scale { values: [0.0, 100.0], places: [26.0, 218.0] };
+const ACROSS: Scale = Scale { values: [0.0, 100.0], places: [26.0, 215.0] };
 /// With the least range of each chart, so that walks can be compared by eye.
 const JOINTS: [(&str, [f64; 2]); 3] = [
     ("Hip flexion", [-25.0, 55.0]),
@@ -16,25 +16,59 @@ const JOINTS: [(&str, [f64; 2]); 3] = [
     ("Ankle dorsiflexion", [-40.0, 30.0]),
 ];
 
+/// One walk's curve on each chart.
+struct Line<'a> {
+    walk: Option<&'a Assessment>,
+    side: Side,
+    class: String,
+    name: Markup,
+}
+
 pub fn section(walk: &Assessment, age_years: Option<u8>) -> Markup {
+    let line = |side: Side| Line {
+        walk: Some(walk),
+        side,
+        class: side.to_string(),
+        name: html! { (side) },
+    };
+    let key = html! { i.left { "━━ left" } i.right { "╍╍ right" } };
+    html! { @if !walk.curves_deg.is_empty() { (charts("Joint angles", key, &Side::BOTH.map(line), age_years)) } }
+}
+
+/// One leg in two walks, on the same axes.
+pub fn compared(
+    side: Side,
+    [before, after]: [Option<&Assessment>; 2],
+    [first, second]: [Markup; 2],
+    age_years: Option<u8>,
+) -> Markup {
+    let key = html! { i.before { "╍╍ " (first) } i.(side) { "━━ " (second) } };
+    let lines = [
+        Line { walk: before, side, class: "before".into(), name: first },
+        Line { walk: after, side, class: format!("after {side}"), name: second },
+    ];
+    charts(&capitalised(&format!("{side} leg")), key, &lines, age_years)
+}
+
+fn charts(title: &str, key: Markup, lines: &[Line; 2], age_years: Option<u8>) -> Markup {
     let group = if age_years.is_some_and(|age| age < ADULT_YEARS) { "children" } else { "adults" };
     html! {
-        @if !walk.curves_deg.is_empty() {
-            section {
-                h2 { "Joint angles" span.key { i.left { "━━ left" } i.right { "╍╍ right" } } }
-                div.charts { @for index in 0..JOINTS.len() { (chart(walk, index, age_years)) } }
-                p.note {
-                    "Degrees over the gait cycle, from one contact of a foot to its next. Bands: healthy " (group)
-                    " at their own pace, one and two standard deviations. The hip assumes a normal pelvic tilt."
-                }
+        section {
+            h2 { (title) span.key { (key) } }
+            div.charts { @for index in 0..JOINTS.len() { (chart(lines, index, age_years)) } }
+            p.note {
+                "Degrees over the gait cycle, from one contact of a foot to its next. Bands: healthy " (group)
+                " at their own pace, one and two standard deviations. The hip assumes a normal pelvic tilt."
             }
         }
     }
 }
 
-fn chart(walk: &Assessment, index: usize, age_years: Option<u8>) -> Markup {
+fn chart(lines: &[Line; 2], index: usize, age_years: Option<u8>) -> Markup {
     let (title, least_range) = JOINTS[index];
-    let curves = Side::BOTH.map(|side| (side, walk.curves_deg.get(&LegJoint::of(side)[index])));
+    let curves = lines.each_ref().map(|line| {
+        (line, line.walk.and_then(|it| it.curves_deg.get(&LegJoint::of(line.side)[index])))
+    });
     let band = clinical::joint_band(LegJoint::of(Side::Left)[index], age_years);
     let measured = curves.iter().flat_map(|(_, curve)| curve.iter().copied().flatten().copied());
     let y = Scale::covering(measured.chain(least_range), [SIZE[1] - 18.0, 6.0]);
@@ -58,19 +92,21 @@ fn chart(walk: &Assessment, index: usize, age_years: Option<u8>) -> Markup {
         @for percent in ACROSS.ticks(5.0) {
             text.middle x=(ACROSS.at(percent)) y=(SIZE[1] - 4.0) { (percent) @if percent == 100.0 { "%" } }
         }
-        @for (side, curve) in curves {
+        @for (line, curve) in curves {
             @if let Some(curve) = curve {
-                polyline class={ "curve " (side) }
+                polyline class={ "curve " (line.class) }
                     points=(points(curve.iter().enumerate().map(|(at, &degrees)| place(at, curve.len(), degrees)))) {}
             }
         }
     };
-    let missing =
-        curves.iter().filter(|(_, curve)| curve.is_none()).map(|(side, _)| side.to_string());
-    let missing = missing.collect::<Vec<_>>().join(" and ");
+    let missing: Vec<_> = curves.iter().filter(|it| it.1.is_none()).map(|it| &it.0.name).collect();
     html! {
         figure {
-            figcaption { (title) @if !missing.is_empty() { small { " (" (missing) " withheld)" } } }
+            figcaption { (title) @match missing[..] {
+                [] => {}
+                [name] => small { " (" (name) " withheld)" },
+                _ => small { " (withheld)" },
+            } }
             (drawing(SIZE, &format!("{title} over the gait cycle"), content))
         }
     }

@@ -134,6 +134,6 @@ pub fn initial(side: Side) -> &'static str {
 }
 
 /// Fewer than are stored, since video supports no more.
-fn decimals(measure: Measure) -> u8 {
+pub fn decimals(measure: Measure) -> u8 {
     measure.decimals().saturating_sub(1)
 }

@@ -18,6 +18,7 @@ use std::path::Path;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+pub use self::measures::decimals;
 pub use self::spreadsheet::spreadsheet;
 pub use self::timed::test;
 use crate::assessment::evgs::Form;

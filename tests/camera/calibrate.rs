@@ -17,6 +17,9 @@ use crate::support::browser::Browser;
 use crate::support::process::{Process, gaitd, refusal_of};
 use crate::support::{http, wait_for, wait_until};
 
+/// Opposite corners of a box in the picture.
+const BEDSIDE_M: [[f64; 2]; 2] = [[1.0, 0.2], [2.5, 1.2]];
+
 /// The running command, and the link that it printed.
 fn calibrate(video: &Path, target: &Path) -> (Process, String) {
     let mut command = gaitd();
@@ -112,6 +115,21 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
     browser.screenshot("calibrate-zones");
 
     browser.click("#zones .primary");
+    drag(&browser, [200.0, 5.0].into(), [260.0, 30.0].into());
+    browser.wait_for_text("A corner is not on the floor");
+    drag(&browser, pixel(BEDSIDE_M[0]), pixel(BEDSIDE_M[1]));
+    browser.element("#bed-list input");
+    let rename = |name: &str| {
+        let input = "document.querySelector('#bed-list input')";
+        browser.evaluate(&format!("Object.assign({input}, {{value: {name:?}}}).onchange()"));
+    };
+    rename("by the window");
+    browser.wait_for_text("with no space");
+    rename("12b");
+    browser.wait_for_text("Bed 12b");
+    browser.screenshot("calibrate-beds");
+
+    browser.click("#beds .primary");
     browser.fill("#taped", &format!("{:.2}", 1.1 * taped_m));
     browser.click("#start");
     browser.wait_for_text("No walk agreed with the tape");
@@ -132,6 +150,11 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
     let camera = Camera::from_marks(&file).unwrap();
     assert_eq!((file.image_size, file.floor_points.len(), file.scene.is_some()), (SIZE, 8, true));
     assert!(file.ignored_zones[0].contains([70.0, 50.0]));
+    let [bed] = &file.beds[..] else { panic!("{:?}", file.beds) };
+    assert_eq!(bed.name.as_str(), "12b");
+    for (corner, drawn) in [0, 2].into_iter().zip(BEDSIDE_M) {
+        assert!((Point2::from(bed.floor_m[corner]) - Point2::from(drawn)).norm() < 0.1, "{bed:?}");
+    }
     assert!((camera.position().z - 2.2).abs() < 0.05 && camera.barrel() > 0.05, "{camera:?}");
     let seen = camera.floor_point(pixel([1.0, 1.0])).unwrap();
     assert!((seen - Point2::new(1.0, 1.0)).norm() < 0.03, "{seen}");
@@ -140,6 +163,7 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
     let (mut command, link) = calibrate(&video, &target);
     browser.open(&link);
     browser.wait_for_text("Fit error");
+    browser.wait_for_text("Bed 12b");
     browser.click("#retake");
     wait_until("a new picture", || browser.evaluate("still.getAttribute('href')") == "still.jpg?1");
     browser.click("nav [data-step=check]");
@@ -147,7 +171,8 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
     assert!(
         command.wait().success() && command.output().contains("No check walk has confirmed it")
     );
-    assert_eq!(CameraFile::read(&target).unwrap().floor_points, file.floor_points);
+    let again = CameraFile::read(&target).unwrap();
+    assert_eq!((again.floor_points, again.beds), (file.floor_points, file.beds));
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::rig::{Hub, Spy};
 use crate::samples::{record, timed_test, walk};
 use crate::support::browser::Browser;
 use crate::support::mosquitto::Mosquitto;
+use crate::support::process::dated;
 use crate::support::{wait_for, wait_until};
 
 /// A hub with one unit, and a clinician signed in to it.
@@ -288,6 +289,7 @@ fn times_tests_and_compares_visits(clinic: &Clinic) {
     ] {
         assert!(browser.text().contains(row), "{}", browser.text());
     }
+    assert_eq!(browser.evaluate("document.querySelectorAll('.curve.before').length"), 6);
     browser.screenshots("compare");
 }
 
@@ -317,10 +319,12 @@ fn a_phone_video_is_analysed_reviewed_signed_and_deleted() {
     clinic.press("Start the visit", "Phone video");
 
     let _text = clinic.attach("#videos", b"a letter, not a film");
-    clinic.press("Upload", "it is not a video");
     let dir = tempfile::tempdir().unwrap();
-    let _film = clinic.attach("#videos", &std::fs::read(ONE_WALK.write(dir.path(), 0)).unwrap());
+    let film = dated(&ONE_WALK.write(dir.path(), 0), "2020-06-15T12:00:00Z");
+    let _film = clinic.attach("#videos", &std::fs::read(film).unwrap());
     clinic.press("Upload", "Tick the walks in which the skeleton is on Sam Sample");
+    browser.wait_for_text("it is not a video");
+    browser.wait_for_text(" Jun 2020, and its walks would count for");
     assert_eq!(count(&store, 1, State::Confirmed), 0);
     browser.click("[name=walk]");
     browser.screenshots("video-pick");

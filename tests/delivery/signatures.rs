@@ -1,10 +1,11 @@
 //! Gait signatures through a real hub: its pages, what it gives out, and the demo.
 
 use gaitd::hub::access::Role;
-use gaitd::hub::store::{Details, Signature};
+use gaitd::hub::store::{Consent, Details, Signature};
 use gaitd::wire::payload::{by_topic, with_signature};
 use jiff::Timestamp;
 
+use crate::patients::admit;
 use crate::rig::{Hub, Spy, ask};
 use crate::samples;
 use crate::support::mosquitto::Mosquitto;
@@ -67,6 +68,24 @@ fn a_clinician_enrols_with_consent_and_withdrawing_erases() {
     assert_eq!(post("withdraw", "").status, 303);
     assert!(!is_on_disk());
     assert!(request("GET", "/admin/audit", "").body.contains("withdrew consent"));
+}
+
+#[test]
+fn consent_can_be_withdrawn_and_not_given_while_signatures_are_off() {
+    let broker = Mosquitto::running();
+    let hub = Hub::start(&broker);
+    let (store, cookie) = (hub.store(), hub.cookie("physio", Role::Clinician));
+    let request = |method, path: &str, form| {
+        ask(method, &format!("{}/patients/1{path}", hub.origin), &[("Cookie", &cookie)], form)
+    };
+    let recorded = Signature { by: "nurse".into(), at: Timestamp::now() };
+    let id = admit(&store, "Ann", 1.6);
+    store.record_consent(id, &Consent { evidence: "form 12".into(), recorded }).unwrap();
+
+    assert!(request("GET", "", "").body.contains("Withdraw consent"));
+    assert_eq!(request("POST", "/withdraw", "").status, 303);
+    assert_eq!(request("POST", "/consent", "evidence=form+13").status, 404);
+    assert!(store.consent(id).unwrap().is_none());
 }
 
 #[test]

@@ -124,3 +124,11 @@ impl Drop for Process {
         }
     }
 }
+
+/// A copy of the video, as from a phone that says when it filmed it.
+pub fn dated(video: &std::path::Path, at: &str) -> std::path::PathBuf {
+    let (copy, mut ffmpeg) = (video.with_extension("MOV"), Command::new("ffmpeg"));
+    ffmpeg.arg("-i").arg(video).args(["-c", "copy", "-metadata", &format!("creation_time={at}")]);
+    output_of(ffmpeg.arg(&copy));
+    copy
+}

@@ -1,5 +1,6 @@
 //! `gaitd analyze`: assess the walks in recordings.
 
+mod filmed;
 mod form;
 mod overlay;
 mod print;

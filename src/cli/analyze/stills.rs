@@ -53,7 +53,12 @@ impl Stills {
     }
 
     /// `video` is the one that was analysed, opened anew.
-    pub fn write(&self, mut video: VideoFile, folder: &Path) -> Result<()> {
+    pub fn write(
+        &self,
+        mut video: VideoFile,
+        filmed: Option<Timestamp>,
+        folder: &Path,
+    ) -> Result<()> {
         let save = |name: &str, bytes: Vec<u8>| {
             let path = folder.join(name);
             std::fs::write(&path, bytes).with_context(|| super::cannot_write(&path))
@@ -61,7 +66,7 @@ impl Stills {
         let mut poses = Vec::new();
         for Wanted { walk, poses: own } in std::mem::take(&mut *self.0.lock().unwrap()) {
             poses.extend(own);
-            save(&payload_name(walk.id), record(walk).encode())?;
+            save(&payload_name(walk.id), record(walk, filmed).encode())?;
         }
         poses.sort_by(|a, b| b.1.time_s.total_cmp(&a.1.time_s));
         while !poses.is_empty() {
@@ -77,11 +82,15 @@ impl Stills {
     }
 }
 
-/// The hub gives it its date. Its uptime is the time into the video.
-fn record(walk: Assessment) -> Record {
+/// Its date is the file's, and its uptime the time into the video.
+fn record(walk: Assessment, filmed: Option<Timestamp>) -> Record {
     let uptime = Uptime(0) + Duration::from_secs_f64(walk.start_s.max(0.0));
-    let stamp =
-        Stamp { boot: WalkId::nil(), uptime, at: Timestamp::UNIX_EPOCH, at_uncertain: true };
+    let stamp = Stamp {
+        boot: WalkId::nil(),
+        uptime,
+        at: filmed.unwrap_or_default(),
+        at_uncertain: filmed.is_none(),
+    };
     Record { subject: Subject::Walk(walk.into()), unit: visits_unit(), stamp }
 }
 

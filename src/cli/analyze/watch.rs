@@ -8,9 +8,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use anyhow::{Context, Result, anyhow};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::Args;
 use super::overlay::Overlay;
 use super::stills::Stills;
+use super::{Args, filmed};
 use crate::assessment::Finding;
 use crate::calibration::CameraFile;
 use crate::camera::{Orientation, VideoFile};
@@ -133,7 +133,7 @@ fn one(
         overlay.write(VideoFile::open(path, orientation)?, &drawn, target)?;
     }
     if let Some(folder) = &args.stills {
-        stills.write(VideoFile::open(path, orientation)?, folder)?;
+        stills.write(VideoFile::open(path, orientation)?, filmed::at(path), folder)?;
     }
     played
 }

@@ -2,15 +2,18 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use nalgebra::{Point2, Point3};
 use serde::Serialize;
 
+use crate::assessment::rounded;
 use crate::calibration::CameraFile;
 use crate::gait::{Camera, MarksError};
 
 /// How far the grid reaches beyond the marks. Much further, it would run up the walls.
 const GRID_MARGIN_M: f64 = 1.0;
+/// A pixel that the marks put further off is on a wall, near the horizon.
+const FURTHEST_FLOOR_M: f64 = 30.0;
 const MAX_GRID_M: usize = 60;
 /// Enough to show a bent line as a curve.
 const POINTS_PER_M: usize = 10;
@@ -25,6 +28,8 @@ pub struct Fit {
     barrel: Option<f64>,
     /// An SVG path in the picture's pixels.
     grid: String,
+    /// The corners of each bed zone in the picture. `None` if one is behind the camera.
+    beds: Vec<Option<Vec<[f64; 2]>>>,
 }
 
 impl Fit {
@@ -36,7 +41,9 @@ impl Fit {
                     * (camera.floor_point(mark.pixel.into())? - Point2::from(mark.floor_m)).norm(),
             )
         });
+        let pixel = |&[x, y]: &[f64; 2]| Some(camera.project(Point3::new(x, y, 0.0))?.into());
         Ok(Self {
+            beds: file.beds.iter().map(|bed| bed.floor_m.iter().map(pixel).collect()).collect(),
             error_px: camera.fit_error_px(file),
             misses_cm: misses_cm.collect(),
             height_m: camera.position().z,
@@ -44,6 +51,18 @@ impl Fit {
             grid: grid(&camera, file),
         })
     }
+}
+
+/// To the centimetre.
+pub fn on_floor_m(file: &CameraFile, pixels: &[[f64; 2]]) -> Result<Vec<[f64; 2]>> {
+    let camera = Camera::from_marks(file).map_err(in_the_pages_words)?;
+    let place = |&pixel: &[f64; 2]| {
+        let place = camera.floor_point(pixel.into())?;
+        let is_near = (place - camera.position().xy()).norm() < FURTHEST_FLOOR_M;
+        is_near.then(|| [place.x, place.y].map(|at| rounded(at, 2)))
+    };
+    let places: Option<_> = pixels.iter().map(place).collect();
+    places.context("A corner is not on the floor. Draw the zone where their feet will be.")
 }
 
 /// The errors' own words are about a file and its keys.

@@ -1,9 +1,10 @@
-// The installer's marks and zones live here until they are saved; the unit does the geometry.
+// The installer's marks, zones and beds live here until they are saved; the unit does the geometry.
 
 const $ = (id) => document.getElementById(id);
 const LEAST_MARKS = 4;
 /** Where the rectangle's corners lie, in lengths and widths. */
 const CORNERS = [[0, 0], [1, 0], [1, 1], [0, 1]];
+const BED_NAME = /^[a-z\d][\w.-]{0,63}$/i;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 /** Throws what the installer is to read. */
@@ -43,6 +44,8 @@ const [width, height] = first.image_size;
 const draft = JSON.parse(sessionStorage.getItem(location.pathname)) ?? {
   marks: first.floor_point.map((mark) => ({ pixel: mark.pixel, typed: mark.floor_m.map(String) })),
   zones: (first.ignore ?? []).map((zone) => zone.pixels),
+  // A bed lies on the floor, so its pixels follow the marks.
+  beds: (first.bed ?? []).map((bed) => ({ ...bed, pixels: [] })),
 };
 let step, fit, check;
 /** Counts changes, so that a late answer about an earlier draft is dropped. */
@@ -53,6 +56,7 @@ function cameraFile() {
     ...first,
     floor_point: draft.marks.map((mark) => ({ pixel: mark.pixel, floor_m: mark.typed.map(metres) })),
     ignore: draft.zones.map((pixels) => ({ pixels })),
+    bed: draft.beds.map(({ name, floor_m }) => ({ name, floor_m })),
   };
 }
 
@@ -66,7 +70,11 @@ function shape(name, attributes, ...children) {
 }
 
 /** The pixels that can be dragged in this step. */
-const movable = () => ({ marks: draft.marks.map((mark) => mark.pixel), zones: draft.zones.flat() })[step] ?? [];
+const movable = () => ({
+  marks: draft.marks.map((mark) => mark.pixel),
+  zones: draft.zones.flat(),
+  beds: draft.beds.flatMap((bed) => bed.pixels),
+})[step] ?? [];
 const screenPx = () => 1 / $("picture").getScreenCTM().a;
 
 function drawPicture() {
@@ -84,10 +92,12 @@ function drawPicture() {
     return handle;
   }));
   $("handles").children[focused]?.focus({ preventScroll: true });
-  $("zone-shapes").replaceChildren(...draft.zones.flatMap((zone, index) => {
-    const middle = [0, 1].map((axis) => zone.reduce((sum, pixel) => sum + pixel[axis], 0) / zone.length);
-    return [shape("polygon", { points: zone.join(" ") }), label(...middle, `Zone ${index + 1}`)];
-  }));
+  const outline = (pixels, name) => {
+    const middle = [0, 1].map((axis) => pixels.reduce((sum, pixel) => sum + pixel[axis], 0) / pixels.length);
+    return pixels.length ? [shape("polygon", { points: pixels.join(" ") }), label(...middle, name)] : [];
+  };
+  $("zone-shapes").replaceChildren(...draft.zones.flatMap((zone, index) => outline(zone, `Zone ${index + 1}`)));
+  $("bed-shapes").replaceChildren(...draft.beds.flatMap((bed) => outline(bed.pixels, `Bed ${bed.name}`)));
   for (const id of ["grid", "grid-shadow"]) $(id).setAttribute("d", fit?.grid ?? "");
 }
 
@@ -127,11 +137,27 @@ function grab(event) {
     listMarks();
     return (to) => place(draft.marks.at(-1).pixel, to);
   }
-  if (step === "zones") {
-    draft.zones.push(CORNERS.map(() => place([], from)));
-    return (to) => draft.zones.at(-1).map((pixel, corner) =>
-      place(pixel, CORNERS[corner].map((far, axis) => (far ? to : from)[axis])))[2];
+  const box = CORNERS.map(() => place([], from));
+  if (step === "zones") draft.zones.push(box);
+  else if (step === "beds") draft.beds.push({ name: unusedBedName(), pixels: box });
+  else return;
+  return (to) => box.map((pixel, corner) => place(pixel, CORNERS[corner].map((far, axis) => (far ? to : from)[axis])))[2];
+}
+
+/** After a pixel has been moved. */
+async function moved(pixel) {
+  const bed = draft.beds.find((bed) => bed.pixels.includes(pixel));
+  if (bed) {
+    say($("problem"), "");
+    const asked = { file: { ...cameraFile(), bed: [] }, pixels: bed.pixels };
+    bed.floor_m = await ask("POST", "floor", asked).catch((error) => {
+      say($("problem"), error.message);
+      bed.pixels = fit?.beds[draft.beds.indexOf(bed)] ?? [];
+      return bed.floor_m;
+    });
+    draft.beds = draft.beds.filter((bed) => bed.floor_m);
   }
+  await changed();
 }
 
 $("picture").onpointerdown = (event) => {
@@ -149,8 +175,10 @@ $("picture").onpointerup = $("picture").onpointercancel = () => {
   drag = undefined;
   // A click makes no zone.
   const span = (zone, axis) => Math.max(...zone.map((it) => it[axis])) - Math.min(...zone.map((it) => it[axis]));
-  draft.zones = draft.zones.filter((zone) => span(zone, 0) > 4 && span(zone, 1) > 4);
-  changed();
+  const isBox = (pixels) => span(pixels, 0) > 4 && span(pixels, 1) > 4;
+  draft.zones = draft.zones.filter(isBox);
+  draft.beds = draft.beds.filter((bed) => bed.floor_m || isBox(bed.pixels));
+  moved(movable()[pressed]);
   $("handles").children[pressed]?.focus({ preventScroll: true });
 };
 $("picture").onpointerleave = () => $("loupe").classList.remove("shown");
@@ -159,7 +187,7 @@ $("picture").onkeydown = (event) => {
   if (!pixel || !arrow) return;
   event.preventDefault();
   magnify(place(pixel, pixel.map((at, axis) => at + arrow[axis] / 2)));
-  changed();
+  moved(pixel);
 };
 
 onPress($("retake"), async () => {
@@ -220,6 +248,32 @@ function listZones() {
   }));
 }
 
+const isTaken = (name) => draft.beds.some((bed) => bed.name.toLowerCase() === name.toLowerCase());
+const unusedBedName = (number = 1) => (isTaken(String(number)) ? unusedBedName(number + 1) : String(number));
+
+function listBeds() {
+  $("no-beds").hidden = draft.beds.length > 0;
+  $("bed-list").replaceChildren(...draft.beds.map((bed, index) => {
+    const item = $("bed").content.cloneNode(true);
+    const input = Object.assign(item.querySelector("input"), { value: bed.name });
+    input.onchange = () => {
+      const name = input.value.trim();
+      const isFree = !isTaken(name) || name.toLowerCase() === bed.name.toLowerCase();
+      const isGood = BED_NAME.test(name) && isFree;
+      say($("problem"), isGood ? "" : "Give each bed a name of its own, of letters and digits with no space, such as 4 or 12b.");
+      input.value = bed.name = isGood ? name : bed.name;
+      keep();
+    };
+    removes(item.querySelector("button"), "bed", draft.beds, index);
+    return item;
+  }));
+}
+
+function keep() {
+  sessionStorage.setItem(location.pathname, JSON.stringify(draft));
+  drawPicture();
+}
+
 /** The fit, or else what to do next. */
 async function fitted() {
   const untyped = draft.marks.findIndex((mark) => mark.typed.map(metres).includes(NaN));
@@ -233,13 +287,15 @@ async function fitted() {
 
 async function changed() {
   const asked = ++revision;
-  sessionStorage.setItem(location.pathname, JSON.stringify(draft));
+  keep();
   listZones();
-  drawPicture();
+  listBeds();
   if (check) await stopCheck().catch(() => {});
   const found = await fitted();
   if (asked !== revision) return;
   fit = found.fit;
+  // In that step the pixels lead, or rounding would undo an arrow key's small move.
+  if (step !== "beds") draft.beds.forEach((bed, index) => (bed.pixels = fit?.beds[index] ?? []));
   say($("advice"), found.advice ?? "", found.tone);
   $("fit").hidden = !fit;
   for (const input of document.querySelectorAll("#marks input")) {

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::check_walk::CheckWalk;
-use super::fit::Fit;
+use super::fit::{Fit, on_floor_m};
 use super::still::Still;
 use crate::calibration::CameraFile;
 use crate::config::Config;
@@ -120,6 +120,7 @@ fn routes(key: &str) -> Router<Arc<Mutex<Session>>> {
         ("file", get(first_draft)),
         ("retake", post(retake)),
         ("fit", post(async |Json(file): Json<CameraFile>| answer(Fit::of(&file)))),
+        ("floor", post(floor)),
         ("check", get(progress).post(start_check).delete(stop_check)),
         ("save", post(save)),
     ];
@@ -170,6 +171,16 @@ async fn retake(session: Shared) -> Json<Value> {
         session.still = still;
         Ok(session.still.number)
     }))
+}
+
+#[derive(Deserialize)]
+struct Drawn {
+    file: CameraFile,
+    pixels: Vec<[f64; 2]>,
+}
+
+async fn floor(Json(Drawn { file, pixels }): Json<Drawn>) -> Json<Value> {
+    answer(on_floor_m(&file, &pixels))
 }
 
 #[derive(Deserialize)]

@@ -50,13 +50,17 @@ pub struct Video {
 pub enum Progress {
     Analysing,
     Failed(String),
-    /// Everyone's walks, in order of time.
-    Done(Vec<Subject>),
+    Done {
+        /// Everyone's, in order of time.
+        walks: Vec<Subject>,
+        /// As the file states it.
+        filmed: Option<Timestamp>,
+    },
 }
 
 impl Video {
     pub fn walks(&self) -> &[Subject] {
-        if let Progress::Done(walks) = &self.progress { walks } else { &[] }
+        if let Progress::Done { walks, .. } = &self.progress { walks } else { &[] }
     }
 }
 
@@ -108,7 +112,8 @@ fn progress(folder: &Path) -> Result<Progress> {
         walks.push(Record::decode(&fs::read(path)?)?);
     }
     walks.sort_by_key(|walk| walk.stamp.uptime);
-    Ok(Progress::Done(walks.into_iter().map(|walk| walk.subject).collect()))
+    let filmed = walks.first().filter(|it| !it.stamp.at_uncertain).map(|it| it.stamp.at);
+    Ok(Progress::Done { walks: walks.into_iter().map(|walk| walk.subject).collect(), filmed })
 }
 
 /// The film or a still, if `name` is one that is there.

@@ -35,25 +35,28 @@ async function refresh() {
 if (drawn.length) setTimeout(refresh, REFRESH_MS);
 
 // A clinician's form is sent from here, so that a refusal shows beside what was typed. One marked
-// `data-upload` sends its file as the body, and its other fields in the query.
+// `data-upload` sends each of its files as a body, and its other fields in the query.
 
-function send(form, submitter) {
+function send(form, submitter, index = 0) {
   const say = (text, role) => {
     const notice = form.querySelector(".answer") ?? form.appendChild(document.createElement("p"));
     Object.assign(notice, { className: "notice answer", role, textContent: text });
     notice.scrollIntoView({ block: "nearest" });
   };
   const fields = new URLSearchParams(new FormData(form, submitter));
-  const file = "upload" in form.dataset && form.querySelector("[type=file]").files[0];
+  const files = "upload" in form.dataset ? form.querySelector("[type=file]").files : [];
+  const file = files[index];
   const request = new XMLHttpRequest();
   request.open("POST", file ? `${form.action}?${fields}` : form.action);
-  if (file) request.upload.onprogress = (sent) => say(`Sending: ${Math.round((100 * sent.loaded) / sent.total)}%`, "status");
+  if (file) request.upload.onprogress = (sent) => say(`Sending ${file.name}: ${Math.round((100 * sent.loaded) / sent.total)}%`, "status");
   request.onloadend = () => {
+    if (request.status === 200 && files[index + 1]) return send(form, submitter, index + 1);
     const next = request.responseURL;
     if (request.status === 200) return next === location.href.split("#")[0] ? location.reload() : location.assign(next);
     form.ariaBusy = null;
     const why = { 0: "The hub did not answer, or the file is too large.", 413: "That is too large." };
-    say(why[request.status] ?? request.responseText, "alert");
+    const sent = index ? `The files before ${file.name} have arrived; reload the page to see them. ` : "";
+    say(sent + (why[request.status] ?? request.responseText), "alert");
   };
   form.ariaBusy = "true";
   request.send(file || fields);
@@ -81,5 +84,5 @@ for (const output of all("[data-go-in-ms]")) {
   tick();
 }
 
-const section = (place) => place.pathname.split("/")[1];
+const section = (place) => place.pathname.split("/")[1].replace("compare", "patients");
 all(".bar nav a").find((link) => section(link) === section(location))?.setAttribute("aria-current", "page");

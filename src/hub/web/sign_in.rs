@@ -133,21 +133,26 @@ async fn submit(
     let name: String =
         name.trim().to_ascii_lowercase().chars().take(AccountName::MAX_LEN).collect();
     let mut attempts = app.attempts.clone().lock_owned().await;
-    let (status, problem) = if attempts.allows(&name) {
-        let known = name.clone();
-        let hash = app.with_store(move |store| store.password_hash(&known)).await?;
-        // What was typed for a name may be a password, so only an account's is logged.
-        let who = if hash.is_some() { name.clone() } else { "an unknown name".into() };
+    let known = name.clone();
+    let hash = app.with_store(move |store| store.password_hash(&known)).await?;
+    // What was typed for a name may be a password, so only an account's is logged.
+    let who = if hash.is_some() { name.clone() } else { "an unknown name".into() };
+    let (status, problem, what) = if attempts.allows(&name) {
         let check = move || (access::is_right_password(&password, hash.as_deref()), attempts);
         if let (true, mut attempts) = spawn_blocking(check).await? {
             attempts.0.remove(&name);
             return sign_in(&app, &headers, name, "signed in", onward).await;
         }
-        app.with_store(move |store| store.audit_once(&who, "gave a wrong password", None)).await?;
-        (StatusCode::UNAUTHORIZED, "That name and password do not match.")
+        (StatusCode::UNAUTHORIZED, "That name and password do not match.", "gave a wrong password")
     } else {
-        (StatusCode::TOO_MANY_REQUESTS, "Too many attempts. Try again in five minutes.")
+        drop(attempts);
+        (
+            StatusCode::TOO_MANY_REQUESTS,
+            "Too many attempts. Try again in five minutes.",
+            "was locked out",
+        )
     };
+    app.with_store(move |store| store.audit_once(&who, what, None)).await?;
     Ok((status, sign_in_page(&app, &name, Some(problem), &onward).await?).into_response())
 }
 
@@ -160,6 +165,8 @@ async fn by_proxy(
     let known = name.clone();
     if app.with_store(move |store| store.role(&known)).await?.is_none() {
         let advice = format!("{name} has no account on this hub. Ask its administrator for one.");
+        let what = "came through the proxy, and has no account";
+        app.with_store(move |store| store.audit_once(&name, what, None)).await?;
         return Ok((StatusCode::FORBIDDEN, advice).into_response());
     }
     sign_in(&app, &headers, name, "signed in through the proxy", onward).await

@@ -189,8 +189,6 @@ fn settings(tuning: Tuning, path: &str) -> Markup {
                 @for (name, label, value, [least, most]) in numbers {
                     label { (label) input type="number" name=(name) value=(value) min=(least) max=(most) required; }
                 }
-            }
-            div.fields {
                 @for (name, label, is_on) in switches {
                     label { (label) select name=(name) {
                         option value="false" { "Off" }

@@ -6,11 +6,11 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
-use super::desk::{Desk, found};
+use super::desk::{Desk, day, found};
 use super::parts;
 use super::{evgs, visit};
 use crate::assessment::evgs::Item;
-use crate::assessment::{Measure, NotTimed, Outcome, Side, TestKind};
+use crate::assessment::{Assessment, LegJoint, Measure, NotTimed, Outcome, Side, TestKind};
 use crate::hub::care::{Scores, refuse};
 use crate::hub::store::{Assignment, FormOf, Store, Visit};
 use crate::hub::web::words::counted;
@@ -28,6 +28,18 @@ pub fn routes() -> Vec<Route> {
 struct Pair {
     a: i64,
     b: i64,
+}
+
+/// To the visit beside the one before it, or the first beside the second.
+pub fn link(store: &Store, visit: &Visit) -> Result<Option<String>> {
+    let visits = store.visits(visit.patient, MOST_CHOICES)?;
+    let has_it = |pair: &&[Visit]| pair.iter().any(|it| it.id == visit.id);
+    let pair = visits.windows(2).rfind(has_it);
+    Ok(pair.map(|pair| path(&pair[1], &pair[0])))
+}
+
+pub fn path(a: &Visit, b: &Visit) -> String {
+    format!("/compare?a={}&b={}", a.id, b.id)
 }
 
 struct Column {
@@ -48,6 +60,15 @@ impl Column {
     fn mean(&self, measure: Measure) -> Option<f64> {
         let walks = visit::accepted_walks(&self.results).into_iter();
         weighted(walks.filter_map(|it| Some((*it.measures.get(&measure)?, it.steps.len() as f64))))
+    }
+
+    /// The walk that shows most of that leg, which is one with it on the camera's side.
+    fn best_view_of(&self, side: Side) -> Option<&Assessment> {
+        let joints = |walk: &Assessment| {
+            LegJoint::of(side).iter().filter(|it| walk.curves_deg.contains_key(it)).count()
+        };
+        let walks = visit::accepted_walks(&self.results).into_iter().filter(|it| joints(it) > 0);
+        walks.max_by_key(|walk| (joints(walk), walk.steps.len()))
     }
 
     fn outcomes(&self, (kind, used_arms): (TestKind, bool)) -> impl Iterator<Item = &Outcome> {
@@ -85,7 +106,11 @@ async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Mark
         }
         let patient = desk.see(store, both[0].visit.patient, &format!("visits {a} and {b}"))?;
         let visits = store.visits(patient.id, MOST_CHOICES)?;
-        let date = |visit: &Visit| desk.app.zone.to_datetime(visit.at).strftime("%-d %b %Y, %H:%M").to_string();
+        let date = |visit: &Visit| match desk.noon_of(desk.date(visit.at)).ok() == Some(visit.at) {
+            true => html! { (day(desk.date(visit.at))) },
+            false => desk.moment(visit.at),
+        };
+        let age_years = patient.age_years(desk.date(both[1].visit.at));
         let head = html! {
             thead { tr {
                 td {}
@@ -109,16 +134,27 @@ async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Mark
                 p.notice { strong { "The conditions differ," } " so a change may be theirs rather than the patient's." }
             }
             section.card { h2 { "Measures" } table.sides { (head) tbody { (measures(&both)) } } }
-            @if let [Some(before), Some(after)] = both.each_ref().map(|it| it.scores.as_ref()) {
-                section.card { h2 { "Edinburgh Visual Gait Score" } table.sides { (head) tbody { (scores([before, after])) } } }
+            @match both.each_ref().map(|it| it.scores.as_ref()) {
+                [Some(before), Some(after)] => section.card {
+                    h2 { "Edinburgh Visual Gait Score" }
+                    table.sides { (head) tbody { (scores([before, after])) } }
+                },
+                [None, None] => {}
+                [first, _] => {
+                    @let unsigned = &both[usize::from(first.is_some())].visit;
+                    p.hint.off-paper {
+                        "To compare the Edinburgh Visual Gait Score too, " a href={ "/visits/" (unsigned.id) "#evgs" } { "sign the form of " (date(unsigned)) } "."
+                    }
+                }
             }
-            @for column in &both {
-                @let walks = visit::accepted_walks(&column.results);
-                @if let Some(walk) = walks.iter().filter(|it| !it.curves_deg.is_empty()).max_by_key(|it| it.steps.len()) {
+            @for side in Side::BOTH {
+                @let walks = both.each_ref().map(|it| it.best_view_of(side));
+                @if walks.iter().any(Option::is_some) {
                     section.card {
-                        p.hint { (date(&column.visit)) ", " (column.visit.conditions) ": the longest walk" }
-                        @if !column.visit.conditions.is_at_usual_pace() { p.notice { "This walk was at a fast pace, and the bands are for the usual one." } }
-                        div.report { (report::curves::section(walk, patient.age_years(desk.date(column.visit.at)))) }
+                        @if both.iter().any(|it| !it.visit.conditions.is_at_usual_pace()) {
+                            p.notice { "A visit was at a fast pace, and the bands are for the usual one." }
+                        }
+                        div.report { (report::curves::compared(side, walks, both.each_ref().map(|it| date(&it.visit)), age_years)) }
                     }
                 }
             }
@@ -155,7 +191,7 @@ fn measures(both: &[Column; 2]) -> Markup {
             (row(&label, "s", 1, both.each_ref().map(|it| it.time_s(test)), absent))
         }
         @for measure in Measure::iter().filter(|&it| it != Measure::SpeedUncertainty) {
-            (row(measure.label(), measure.unit(), parts::decimals(measure), both.each_ref().map(|it| it.mean(measure)), ["–"; 2]))
+            (row(measure.label(), measure.unit(), report::decimals(measure), both.each_ref().map(|it| it.mean(measure)), ["–"; 2]))
         }
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::response::Redirect;
-use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::{SignedDuration, Timestamp};
 use maud::{Markup, html};
 
 use crate::hub::care::{ASPECTS, Conditions, Refused, refuse, rounds};
@@ -110,6 +110,11 @@ impl Desk {
             refuse!("{} is too long ago. Give all four digits of the year.", day(date));
         }
         Ok(self.app.zone.to_timestamp(date.into())?)
+    }
+
+    /// The time of a visit that is entered on a later day.
+    pub fn noon_of(&self, date: Date) -> Result<Timestamp> {
+        Ok(self.start_of(date)? + SignedDuration::from_hours(12))
     }
 
     /// In full, so that it holds on paper.

@@ -8,13 +8,8 @@ use crate::assessment::{Measure, Outcome, TimedTest};
 use crate::hub::care::standing::AlertKind;
 use crate::hub::care::{ASPECTS, Conditions};
 use crate::hub::store::{Alert, Assignment, Patient, State, Stay, Store, VISITS};
-use crate::report::{capitalised, number};
+use crate::report::{capitalised, decimals, number};
 use crate::wire::{Record, Subject};
-
-/// The last stored digit is below what a camera can tell.
-pub fn decimals(measure: Measure) -> u8 {
-    measure.decimals().saturating_sub(1)
-}
 
 pub fn signed(value: f64, decimals: u8) -> String {
     let digits = number(value, decimals);

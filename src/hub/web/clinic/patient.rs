@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::desk::{Desk, Fields, day, found};
 use super::parts;
-use super::{evgs, signature, trends};
+use super::{compare, evgs, signature, trends};
 use crate::assessment::Verdict;
 use crate::hub::care::refuse;
 use crate::hub::care::standing::Watch;
@@ -104,7 +104,7 @@ fn visits(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
                 td { (visit.conditions) small { (visit.clinician) } }
             } } } }
             @if let [later, earlier, ..] = &visits[..] {
-                p { a.button href={ "/compare?a=" (earlier.id) "&b=" (later.id) } { "Compare two visits" } }
+                p { a.button href=(compare::path(earlier, later)) { "Compare two visits" } }
             }
         }
     })

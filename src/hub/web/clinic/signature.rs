@@ -20,12 +20,13 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-/// Nothing, where signatures are off.
+/// Where signatures are off, only a consent that can still be withdrawn.
 pub fn section(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
-    if !desk.app.settings.signatures {
+    let (is_on, consent) = (desk.app.settings.signatures, store.consent(id)?);
+    if !is_on && consent.is_none() {
         return Ok(html! {});
     }
-    let (consent, enrolment) = (store.consent(id)?, store.enrolment(id)?);
+    let enrolment = if is_on { store.enrolment(id)? } else { None };
     let action = |verb| format!("/patients/{id}/{verb}");
     Ok(html! {
         section.card.off-paper #signature {
@@ -37,6 +38,7 @@ pub fn section(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
                         (ENROLLED_WALKS) " new walks, and enrol again."
                     },
                     Some(it) => p { "Enrolled. Walks like theirs at " (it.site) " are suggested, and count once confirmed." },
+                    None if !is_on => p { "It is turned off on this hub, and no signature is kept." },
                     None => p { "Not enrolled. That takes " (ENROLLED_WALKS) " confirmed walks from the last day." },
                 }
                 p.written {
@@ -44,9 +46,9 @@ pub fn section(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
                     small { "Recorded by " (consent.recorded.by) ", " (desk.moment(consent.recorded.at)) }
                 }
                 div.row {
-                    form method="post" action=(action("enrol")) {
+                    @if is_on { form method="post" action=(action("enrol")) {
                         button { @if enrolment.is_some() { "Enrol again, from the latest walks" } @else { "Enrol" } }
-                    }
+                    } }
                     form method="post" action=(action("withdraw")) { button { "Withdraw consent and erase" } }
                 }
             } @else {
@@ -74,7 +76,7 @@ async fn change(
     work: impl FnOnce(&Desk, &Store) -> Result<()> + Send + 'static,
 ) -> web::Result<Redirect> {
     desk.change(move |desk, store| {
-        found(store.patient(id)?.filter(|_| desk.app.settings.signatures))?;
+        found(store.patient(id)?)?;
         work(desk, store)?;
         desk.changed(store, id, what)?;
         Ok(format!("/patients/{id}#signature"))
@@ -82,8 +84,13 @@ async fn change(
     .await
 }
 
+fn check_is_on(desk: &Desk) -> Result<()> {
+    found(desk.app.settings.signatures.then_some(()))
+}
+
 async fn consent(desk: Desk, Path(id): Path<i64>, form: Fields) -> web::Result<Redirect> {
     change(&desk, id, "recorded consent to recognition by gait", move |desk, store| {
+        check_is_on(desk)?;
         let evidence = form.text("evidence").to_owned();
         if evidence.chars().count() > LONGEST_EVIDENCE {
             refuse!("Describe the consent in at most {LONGEST_EVIDENCE} characters.");
@@ -95,7 +102,10 @@ async fn consent(desk: Desk, Path(id): Path<i64>, form: Fields) -> web::Result<R
 
 async fn enrol(desk: Desk, Path(id): Path<i64>) -> web::Result<Redirect> {
     let what = "enrolled the patient for recognition by gait";
-    change(&desk, id, what, move |desk, store| store.enrol(id, desk.now)).await
+    change(&desk, id, what, move |desk, store| {
+        check_is_on(desk).and_then(|()| store.enrol(id, desk.now))
+    })
+    .await
 }
 
 async fn withdraw(desk: Desk, Path(id): Path<i64>) -> web::Result<Redirect> {

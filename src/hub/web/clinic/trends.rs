@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::chart::Trend;
 use super::desk::{Desk, day};
 use super::parts;
-use crate::assessment::{Measure, Outcome, TimedTest};
+use crate::assessment::{Measure, NotTimed, Outcome, TimedTest};
 use crate::clinical;
 use crate::hub::care::Conditions;
 use crate::hub::care::change::SLOWING;
@@ -19,7 +19,7 @@ use crate::hub::care::figures::{Day, Diary, POOLED_STRIDES, TRENDED};
 use crate::hub::care::standing::current_conditions;
 use crate::hub::store::{Assignment, MOST_WALKS, Patient, State, Store};
 use crate::hub::web::words::{counted, encoded};
-use crate::report::{capitalised, number};
+use crate::report::{self, capitalised, number};
 use crate::wire::{Record, Subject};
 
 const SPANS: [(&str, u16); 3] = [("4 weeks", 28), ("3 months", 91), ("All", u16::MAX)];
@@ -56,11 +56,11 @@ pub fn walking(desk: &Desk, store: &Store, patient: &Patient, choice: &Choice) -
     let since_reset = &like[like.partition_point(|walk| walk.at < patient.baseline_from)..];
     let change = SLOWING.judge(&Diary::of(since_reset, conditions, zone).means(Measure::Speed));
     let age = patient.age_years(end);
-    let within = |days: Vec<Day>| {
+    let within = |days: Vec<Day>| -> Vec<_> {
         days.iter().filter(|it| it.date >= dates[0]).map(|it| (it.date, it.mean)).collect()
     };
     let chart = |measure: Measure| {
-        let decimals = parts::decimals(measure);
+        let decimals = report::decimals(measure);
         let normed = if measure == Measure::Speed { Measure::SteadySpeed } else { measure };
         let norm = age
             .filter(|_| conditions.is_at_usual_pace())
@@ -84,7 +84,12 @@ pub fn walking(desk: &Desk, store: &Store, patient: &Patient, choice: &Choice) -
             _ => 30.0,
         };
         let (title, unit, values) = (measure.label(), measure.unit(), within(diary.means(measure)));
-        let caption = words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let caption = words
+            .into_iter()
+            .flatten()
+            .filter(|_| !values.is_empty())
+            .collect::<Vec<_>>()
+            .join(" ");
         Trend { title, unit, decimals, values, dates, least_range, usual, baseline, caption }.draw()
     };
     let link = |conditions: Conditions, days: u16| {
@@ -181,7 +186,8 @@ fn test_chart(
     let (latest, _, TimedTest { test: kind, .. }) = tests[0];
     let [first, last] = [tests.len() - 1, 0].map(|at| desk.date(tests[at].1.stamp.at));
     let age = patient.age_years(last).filter(|_| latest.is_standard());
-    let limit_s = age.and_then(|age| clinical::usual_limit_s(*kind, age));
+    let is_timed = tests.iter().any(|it| matches!(it.2.outcome, Outcome::Timed(_)));
+    let limit_s = age.filter(|_| is_timed).and_then(|age| clinical::usual_limit_s(*kind, age));
     let times = tests.iter().rev().filter_map(|(_, record, test)| match &test.outcome {
         Outcome::Timed(timing) => Some((desk.date(record.stamp.at), timing.duration_s)),
         Outcome::NotTimed { .. } => None,
@@ -209,7 +215,11 @@ fn test_chart(
             (trend.draw())
             table.list.tight { tbody { @for (assignment, record, test) in tests.iter().take(LISTED_TESTS) { tr {
                 th scope="row" { a href={ "/walks/" (assignment.record) } { (day(desk.date(record.stamp.at))) } }
-                td { (parts::test_result(test)) }
+                td { @match test.outcome {
+                    Outcome::NotTimed { not_timed: NotTimed::Unable } => "Unable",
+                    Outcome::NotTimed { .. } => span.withheld { "Not timed" },
+                    Outcome::Timed(_) => (parts::test_result(test)),
+                } }
                 td.soft.whole { (parts::source(record)) }
             } } } }
         }

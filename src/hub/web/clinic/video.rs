@@ -13,13 +13,13 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use uuid::Uuid;
 
-use super::desk::{Desk, Fields, failure, found};
+use super::desk::{Desk, Fields, day, failure, found};
 use super::parts;
 use crate::assessment::evgs::Item;
 use crate::assessment::{Side, WalkId};
 use crate::hub::care::refuse;
 use crate::hub::care::videos::{self, Progress, Upload, Video};
-use crate::hub::store::{Assignment, Patient};
+use crate::hub::store::{Assignment, Patient, Visit};
 use crate::hub::web::protect::text_of;
 use crate::hub::web::{self, Route, Who};
 use crate::wire::{Record, Subject};
@@ -47,7 +47,8 @@ pub fn still(
 }
 
 pub fn card(
-    visit: i64,
+    desk: &Desk,
+    &Visit { id: visit, at, .. }: &Visit,
     patient: &Patient,
     videos: &[Video],
     results: &[(Assignment, Record)],
@@ -56,11 +57,18 @@ pub fn card(
         section.card.off-paper #videos {
             h2 { "Phone video" }
             p.hint {
-                "Film from the side or the front, with the whole body in view. The hub deletes the video when the form is signed, or after a day."
-                @if patient.details.height_m.is_none() { " Without their height there is no speed or step length." }
+                "Film from the side, in both directions, and from the front. Keep the phone still, with the whole body in view. "
+                "The hub deletes a video when the form is signed, or after a day."
+            }
+            @let edit = html! { a href={ "/patients/" (patient.id) "/edit" } { "Edit" } };
+            @match patient.details.height_m {
+                Some(height_m) => p.hint {
+                    "Speed and lengths will rest on a height of " (format!("{:.0}", 100.0 * height_m)) " cm. If it was another on that day, change it first, under " (edit) "."
+                },
+                None => p.notice { "Without their height there is no speed or step length. Add it first, under " (edit) "." },
             }
             form.row method="post" action={ "/visits/" (visit) "/videos" } data-upload {
-                input.grow type="file" accept="video/*" required aria-label="Video";
+                input.grow type="file" accept="video/*" multiple required aria-label="Videos";
                 button { "Upload" }
             }
             @for video in videos {
@@ -69,7 +77,13 @@ pub fn card(
                     @match &video.progress {
                         Progress::Analysing => p.waiting role="status" { "Analysing the video…" },
                         Progress::Failed(why) => p.notice { (why) },
-                        Progress::Done(walks) => {
+                        Progress::Done { walks, filmed } => {
+                            @if let Some(filmed) = filmed.map(|it| desk.date(it)).filter(|&it| it != desk.date(at)) {
+                                p.notice {
+                                    strong { "This file is dated " (day(filmed)) "," } " and its walks would count for " (day(desk.date(at)))
+                                    ". If it was filmed then, upload it to a visit of that day."
+                                }
+                            }
                             video src={ (action) "/" (videos::FILM) } controls muted playsinline preload="metadata" {}
                             @let is_taken = |walk: &&Subject| results.iter().any(|(_, it)| it.subject.id() == walk.id());
                             @let open: Vec<_> = walks.iter().filter(|walk| !is_taken(walk)).collect();

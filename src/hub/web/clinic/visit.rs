@@ -10,7 +10,7 @@ use serde::Deserialize;
 use strum::IntoEnumIterator;
 
 use super::desk::{Desk, Fields, day, failure, found};
-use super::{evgs, parts, video};
+use super::{compare, evgs, parts, video};
 use crate::assessment::{
     Assessment, NotTimed, Outcome, TestKind, TimedTest, Timing, WalkId, rounded,
 };
@@ -52,7 +52,10 @@ async fn new(desk: Desk, Query(chosen): Query<Chosen>) -> web::Result<Markup> {
         let Some(id) = chosen.patient else {
             return Ok(desk.page("Start a visit", html! {
                 div.heading { h1 { "Start a visit" } p { "For a supervised walk, a timed test or a phone video." } }
-                form.card { div.row { (parts::patient_field(store, None)?) button.primary { "Next" } } }
+                form.card {
+                    div.row { (parts::patient_field(store, None)?) button.primary { "Next" } }
+                    p.hint { "Not in the list? " a href="/patients/new" { "Add a patient" } ", or " a href="/patients" { "find" } " a discharged one." }
+                }
             }));
         };
         let patient = desk.see(store, id, "the patient's details")?;
@@ -66,7 +69,7 @@ async fn new(desk: Desk, Query(chosen): Query<Chosen>) -> web::Result<Markup> {
                     (parts::condition_fields(conditions))
                     label { "Day" input type="date" name="day" value=(desk.today()) max=(desk.today()) required; }
                 }
-                p.hint { "A visit has one set of conditions. To compare barefoot with orthoses, make two." }
+                p.hint { "A visit has one set of conditions. To compare barefoot with orthoses, make two. For a video, give the day on which it was filmed." }
                 div { button.primary { "Start the visit" } }
             }
         };
@@ -82,8 +85,7 @@ async fn start(desk: Desk, form: Fields) -> web::Result<Redirect> {
         if Some(date) < details.born || desk.today().year() - date.year() > OLDEST_VISIT_YEARS {
             refuse!("{} is before their birth, or many years ago. Check the year.", day(date));
         }
-        let noon = desk.start_of(date)? + SignedDuration::from_hours(12);
-        let at = if date == desk.today() { desk.now } else { noon };
+        let at = if date == desk.today() { desk.now } else { desk.noon_of(date)? };
         let id =
             store.start_visit(patient, form.conditions(), &Signature { at, ..desk.signature() })?;
         desk.person.audit(store, &format!("started visit {id}"), Some(patient))?;
@@ -107,13 +109,18 @@ async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
         let patient = desk.see(store, visit.patient, &format!("visit {id}"))?;
         let (results, attempts) = (store.results(id)?, store.attempts(id)?);
         let videos = videos::of_visit(&desk.app, id)?;
+        let can_go = desk.date(visit.at) == desk.today() && !store.unit_names()?.is_empty();
+        let video_card = video::card(desk, &visit, &patient, &videos, &results);
+        let actions = html! {
+            @if let Some(link) = compare::link(store, &visit)? { a.button href=(link) { "Compare" } }
+            (parts::print_button())
+        };
         let content = html! {
-            (parts::banner(desk, &patient, parts::print_button()))
+            (parts::banner(desk, &patient, actions))
             div.heading { h2 { "Visit of " (day(desk.date(visit.at))) } p { (visit.conditions) " · " (visit.clinician) } }
-            div.pair.off-paper {
-                @if desk.date(visit.at) == desk.today() { (go_card(store, &visit, &patient, attempts.first())?) }
-                (stopwatch_card(id))
-            }
+            @if can_go {
+                div.pair.off-paper { (go_card(store, &visit, &patient, attempts.first())?) (stopwatch_card(id)) }
+            } @else { (video_card) }
             section.card #results data-live {
                 h2 { "Results" }
                 @for attempt in &attempts { (arrivals(desk, store, &visit, attempt)?) }
@@ -127,8 +134,9 @@ async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
                     }
                 } } }
             }
-            (video::card(id, &patient, &videos, &results))
+            @if can_go { (video_card) }
             (form_card(desk, store, id, &results, &videos)?)
+            @if !can_go { (stopwatch_card(id)) }
             details.off-paper #delete {
                 summary { "Delete this visit" }
                 div.row {
@@ -263,7 +271,8 @@ fn form_card(
                         div.row.spread.sticky {
                             span.hint {
                                 "Signing accepts the proposals that you leave"
-                                @if !videos.is_empty() { ", and deletes the video" } "."
+                                @if !videos.is_empty() { ", and deletes the video" }
+                                @if videos.len() > 1 { "s: use the walks of each first" } "."
                             }
                             button.primary { "Sign as " (desk.person.name) }
                         }
