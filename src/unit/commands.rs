@@ -160,10 +160,10 @@ mod tests {
     fn fuzzed_commands_and_receipts_are_answered_or_passed_over() {
         use crate::clock::{Clock, System};
         use crate::wire::Receipt;
-        let time = Some(NOW + SignedDuration::from_secs(30));
+        let time = NOW + SignedDuration::from_secs(30);
         let actions = [
             Action::Measure { duration_s: 60 },
-            Action::TimedTest { test: TestKind::Tug, go_at: time },
+            Action::TimedTest { test: TestKind::Tug, go_at: Some(time) },
         ];
         crate::fuzz::run(500, |fuzz| {
             let mut calendar = Calendar::new(std::sync::Arc::new(System), None);
@@ -176,8 +176,7 @@ mod tests {
                 calendar.trusted_now().is_none()
             );
 
-            let command =
-                Command { id: "a".into(), expires_at: time.unwrap(), action: fuzz.pick(&actions) };
+            let command = Command { id: "a".into(), expires_at: time, action: fuzz.pick(&actions) };
             let payload =
                 if fuzz.one_in(4) { fuzz.bytes(RESTART.as_bytes()) } else { fuzz.json(&command) };
             let message = Message { payload, ..message("", false) };
