@@ -68,6 +68,18 @@ pub struct Bed {
 }
 
 impl Bed {
+    /// The error follows the bed's name.
+    pub fn check(floor_m: &[[f64; 2]]) -> Result<()> {
+        let size = check_polygon(floor_m)?;
+        ensure!(
+            size.iter().all(|&side| side > 0.0 && side <= WIDEST_BED_M),
+            "measures {:.1} by {:.1} m; give its corners in metres",
+            size[0],
+            size[1]
+        );
+        Ok(())
+    }
+
     pub fn contains(&self, floor_m: [f64; 2]) -> bool {
         is_inside(&self.floor_m, floor_m)
     }
@@ -172,13 +184,7 @@ impl CameraFile {
             );
         }
         for Bed { name, floor_m } in &file.beds {
-            let size = check_polygon(floor_m).map_err(|why| anyhow!("bed {name} {why}"))?;
-            ensure!(
-                size.iter().all(|&side| side > 0.0 && side <= WIDEST_BED_M),
-                "bed {name} measures {:.1} by {:.1} m; give its corners in metres",
-                size[0],
-                size[1]
-            );
+            Bed::check(floor_m).map_err(|why| anyhow!("bed {name} {why}"))?;
         }
         Ok(file)
     }

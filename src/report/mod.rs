@@ -7,6 +7,7 @@ pub mod evgs;
 mod footfalls;
 mod measures;
 pub mod overlay;
+mod overview;
 mod pattern;
 mod pen;
 pub mod spreadsheet;
@@ -16,6 +17,7 @@ mod timed;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use jiff::civil::Date;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub use self::measures::decimals;
@@ -29,9 +31,19 @@ use crate::clinical;
 pub const STYLE: &str = include_str!("report.css");
 const PAGE_STYLE: &str = include_str!("page.css");
 
+/// What is known of whoever is in a recording.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Person {
+    pub height_m: Option<f64>,
+    pub age_years: Option<u8>,
+}
+
 /// What was found in one recording.
 pub struct Recording {
     pub name: String,
+    /// As the file states it.
+    pub filmed: Option<Date>,
+    pub person: Person,
     pub findings: Vec<Finding>,
     /// Why it could not be read to its end.
     pub fault: Option<String>,
@@ -48,12 +60,31 @@ pub struct JoinedForm {
 impl Recording {
     /// By its whole path, since two patients' folders may hold files of one name.
     pub fn named(video: &Path, walks_before: usize) -> Self {
-        Self { name: video.display().to_string(), findings: Vec::new(), fault: None, walks_before }
+        let (filmed, person, findings, fault) = Default::default();
+        Self { name: video.display().to_string(), filmed, person, findings, fault, walks_before }
+    }
+
+    /// The walks among them have the numbers by which they are printed.
+    fn numbered(&self) -> impl Iterator<Item = (Option<usize>, &Finding)> {
+        let mut numbers = self.walks_before + 1..;
+        self.findings
+            .iter()
+            .map(move |it| (matches!(it, Finding::Walk(_)).then(|| numbers.next()).flatten(), it))
+    }
+
+    /// Its name, and what a reader must know to trust its figures.
+    fn source(&self) -> Vec<String> {
+        let facts = [
+            Some(self.name.clone()),
+            self.filmed.map(|date| date.strftime("dated %-d %b %Y").to_string()),
+            self.person.height_m.map(|height_m| format!("height {height_m:.2} m")),
+        ];
+        facts.into_iter().flatten().collect()
     }
 }
 
 /// A whole document, which prints a joined form, each walk and each test on sheets of their own.
-pub fn page(recordings: &[Recording], form: Option<&JoinedForm>, age_years: Option<u8>) -> Markup {
+pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Markup {
     let names: Vec<_> = recordings.iter().map(|recording| recording.name.as_str()).collect();
     html! {
         (DOCTYPE)
@@ -69,7 +100,10 @@ pub fn page(recordings: &[Recording], form: Option<&JoinedForm>, age_years: Opti
                 @if let Some(JoinedForm { form, walks_named }) = form {
                     (sheet("Edinburgh Visual Gait Score", &capitalised(walks_named), html! { div.report { (evgs::form(form)) } }))
                 }
-                @for recording in recordings { (sheets(recording, age_years)) }
+                @if recordings.len() > 1 {
+                    (sheet("Overview", &counted(recordings.len(), "video"), overview::table(recordings)))
+                }
+                @for recording in recordings { (sheets(recording)) }
             }
         }
     }
@@ -85,7 +119,8 @@ fn sheet(title: &str, source: &str, content: Markup) -> Markup {
     }
 }
 
-fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
+fn sheets(recording: &Recording) -> Markup {
+    let age_years = recording.person.age_years;
     let (mut parts, mut refusals) = (Vec::new(), Vec::new());
     for finding in &recording.findings {
         match finding {
@@ -99,7 +134,7 @@ fn sheets(recording: &Recording, age_years: Option<u8>) -> Markup {
         }
     }
     let sheet = |title: &str, when: Option<String>, is_last: bool, content: &Markup| {
-        let source: Vec<_> = [Some(recording.name.clone()), when].into_iter().flatten().collect();
+        let source: Vec<_> = recording.source().into_iter().chain(when).collect();
         let content = html! {
             @if let Some(fault) = &recording.fault { p.fault { (fault) } }
             (content)
@@ -193,6 +228,10 @@ fn stances_s(walk: &Assessment, side: Side) -> Vec<[f64; 2]> {
     }
     stances.extend(down_s.map(|from_s| [from_s, walk.end_s + BEYOND_S]));
     stances
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn capitalised(text: &str) -> String {

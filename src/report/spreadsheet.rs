@@ -12,27 +12,38 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 /// A row for each walk and test, and one that says why for a recording with neither, or a fault.
 pub fn spreadsheet(recordings: &[Recording]) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(BYTE_ORDER_MARK.as_bytes().to_vec());
-    writer.write_record(["video", "start_s"].into_iter().chain(heading()).chain(["pattern"]))?;
+    let first = ["video", "dated", "height_m", "walk", "start_s"];
+    writer.write_record(first.into_iter().chain(heading()).chain(["pattern"]))?;
     for recording in recordings {
-        let row = |start_s: String, cells: Vec<String>, pattern: String| {
-            [as_text(&recording.name), start_s].into_iter().chain(cells).chain([pattern])
+        let row = |walk: Option<usize>,
+                   start_s: Option<f64>,
+                   cells: Vec<String>,
+                   pattern: String| {
+            let Recording { name, filmed, person, .. } = recording;
+            let first =
+                [as_text(name), cell(*filmed), cell(person.height_m), cell(walk), cell(start_s)];
+            first.into_iter().chain(cells).chain([pattern])
         };
-        for finding in &recording.findings {
+        for (walk_number, finding) in recording.numbered() {
             let (cells, pattern) = match finding {
                 Finding::Walk(walk) => (walk_cells(walk), pattern(walk)),
                 Finding::Test(test) => (test_cells(test), String::new()),
                 Finding::Refusal(it) => (only("no walk", it.refused), String::new()),
             };
-            writer.write_record(row(finding.start_s().to_string(), cells, pattern))?;
+            writer.write_record(row(walk_number, Some(finding.start_s()), cells, pattern))?;
         }
         let lack = match &recording.fault {
             Some(fault) => only("fault", &as_text(fault)),
             None if recording.findings.is_empty() => only("no walk", "nobody was seen walking"),
             None => continue,
         };
-        writer.write_record(row(String::new(), lack, String::new()))?;
+        writer.write_record(row(None, None, lack, String::new()))?;
     }
     Ok(writer.into_inner()?)
+}
+
+fn cell(value: Option<impl ToString>) -> String {
+    value.map(|it| it.to_string()).unwrap_or_default()
 }
 
 /// Keeps a spreadsheet from running users' text as a formula.
@@ -50,8 +61,7 @@ pub fn walk_cells(walk: &Assessment) -> Vec<String> {
     let duration = format!("{:.3}", walk.end_s - walk.start_s);
     let mut row =
         vec!["walk".into(), duration, walk.view.to_string(), walk.steps.len().to_string()];
-    let cell = |measure| walk.measures.get(&measure).map(f64::to_string).unwrap_or_default();
-    row.extend(Measure::iter().map(cell));
+    row.extend(Measure::iter().map(|measure| cell(walk.measures.get(&measure))));
     let reasons = walk.withheld.iter().map(|(it, reason)| format!("{}: {reason}", it.name()));
     row.extend([String::new(), String::new(), reasons.collect::<Vec<_>>().join("; ")]);
     row

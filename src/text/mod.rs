@@ -54,6 +54,17 @@ pub fn folded(text: &str) -> String {
     plain(text).trim_end_matches('.').to_lowercase()
 }
 
+/// A person's height as typed, in centimetres or metres. `None` unless it suits their age.
+pub fn height_m(text: &str, age_years: Option<i16>) -> Option<f64> {
+    let digits = folded(text).trim_end_matches(['c', 'm', ' ']).replace(',', ".");
+    // A bare 1 is what a comma leaves of 1,68.
+    let number: f64 = digits.parse().ok().filter(|_| text != "1")?;
+    // A schoolchild's or an adult's height in inches is a toddler's in centimetres.
+    let least_m = if age_years.is_some_and(|years| years < 8) { 0.6 } else { 0.9 };
+    let height_m = if number < 3.0 { number } else { number / 100.0 };
+    (least_m..=2.5).contains(&height_m).then(|| crate::assessment::rounded(height_m, 2))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -116,7 +116,7 @@ fn an_installer_marks_the_floor_checks_it_by_walking_and_saves() {
 
     browser.click("#zones .primary");
     drag(&browser, [200.0, 5.0].into(), [260.0, 30.0].into());
-    browser.wait_for_text("A corner is not on the floor");
+    browser.wait_for_text("That is no floor beside a bed");
     drag(&browser, pixel(BEDSIDE_M[0]), pixel(BEDSIDE_M[1]));
     browser.element("#bed-list input");
     let rename = |name: &str| {

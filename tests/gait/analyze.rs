@@ -1,12 +1,13 @@
 //! `gaitd analyze`, as people and scripts use it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::process::{Process, gaitd, output_of, refusal_of};
+use crate::support::process::{Process, dated, gaitd, output_of, refusal_of};
 
 /// A simulated walk, with its camera file and truth.
 struct Clip(TempDir);
@@ -107,4 +108,37 @@ fn table_report_and_overlay_come_from_one_run_and_overwrite_no_video() {
     };
     assert_eq!(frames(&overlay), frames(&video));
     assert!(refusal_of(&mut command).contains("already exists"));
+}
+
+#[test]
+fn a_folder_of_two_people_gives_each_their_own_height_and_date() {
+    let clip = Clip::new();
+    let film = dated(&clip.video(), "2026-06-15T12:00:00Z");
+    for (folder, video) in [("Ann", film), ("Bob", clip.video())] {
+        let folder = clip.path("clinic").join(folder);
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::rename(video, folder.join("IMG_1.MOV")).unwrap();
+        std::fs::write(folder.join("notes.txt"), "no video").unwrap();
+    }
+    std::fs::write(clip.path("people.csv"), "Video,Height,Age\nAnn,150,70\nBob,180,").unwrap();
+    let analyze = |csv: &str| {
+        let mut command = gaitd();
+        let flags = "analyze clinic --people people.csv --report all.html --csv".split(' ');
+        command.current_dir(clip.path("")).env("TZ", "UTC").args(flags).arg(csv);
+        command
+    };
+    assert!(refusal_of(&mut analyze("people.csv")).contains("would overwrite the list"));
+
+    output_of(&mut analyze("walks.csv"));
+
+    let mut sheet = csv::Reader::from_path(clip.path("walks.csv")).unwrap();
+    let rows: Vec<BTreeMap<String, String>> = sheet.deserialize().map(Result::unwrap).collect();
+    let [ann, bob] = &rows[..] else { panic!("{rows:?}") };
+    let cells = |column: &str| [ann, bob].map(|row| row[column].as_str());
+    assert_eq!([cells("dated"), cells("height_m")], [["2026-06-15", ""], ["1.5", "1.8"]]);
+    let [slow, fast] = cells("speed_m_s").map(|speed| speed.parse::<f64>().unwrap());
+    assert!((fast / slow - 1.2).abs() < 0.03, "{slow} and {fast} m/s");
+    let page = std::fs::read_to_string(clip.path("all.html")).unwrap();
+    assert!(page.contains("Overview") && page.contains("dated 15 Jun 2026 · height 1.50 m"));
+    assert!(page.contains("No age was given") && page.contains("aged 70"));
 }

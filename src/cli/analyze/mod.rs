@@ -3,6 +3,7 @@
 mod filmed;
 mod form;
 mod overlay;
+mod people;
 mod print;
 mod stills;
 mod videos;
@@ -11,14 +12,16 @@ mod watch;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::tz::TimeZone;
 
 use self::print::Printer;
 use super::models::ModelArgs;
 use crate::assessment::TestKind;
 use crate::camera::Rotation;
-use crate::report::{self, Recording};
+use crate::report::{self, Person, Recording, counted};
 
 const HEIGHT_RANGE_M: std::ops::RangeInclusive<f64> = 0.5..=2.5;
+const AGE_RANGE_YEARS: std::ops::RangeInclusive<i64> = 1..=120;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,6 +34,9 @@ pub struct Args {
     /// The walker's height, which gives speed and lengths from the side
     #[arg(long, value_name = "METRES", value_parser = parse_height_m)]
     height: Option<f64>,
+    /// A spreadsheet with the columns video, height and age, for videos of different people
+    #[arg(long, value_name = "FILE.csv", conflicts_with_all = ["height", "age", "evgs"])]
+    people: Option<PathBuf>,
     /// Turn the picture clockwise first
     #[arg(long, value_name = "90|180|270")]
     rotate: Option<Rotation>,
@@ -65,7 +71,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE.html", value_parser = ending_in(&[".html", ".htm"]))]
     report: Option<PathBuf>,
     /// The person's age, which gives the report its norms
-    #[arg(long, value_name = "YEARS", requires = "report", value_parser = clap::value_parser!(u8).range(1..=120))]
+    #[arg(long, value_name = "YEARS", requires = "report", value_parser = clap::value_parser!(u8).range(AGE_RANGE_YEARS))]
     age: Option<u8>,
     /// Also write the video with the skeleton and the events drawn on; the file must be new
     #[arg(long, value_name = "FILE.mp4")]
@@ -75,6 +81,11 @@ pub struct Args {
     stills: Option<PathBuf>,
     #[command(flatten)]
     models: ModelArgs,
+}
+
+struct Video {
+    path: PathBuf,
+    person: Person,
 }
 
 impl Args {
@@ -100,12 +111,27 @@ fn ending_in(endings: &'static [&str]) -> impl Fn(&str) -> Result<PathBuf, Strin
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let videos = videos::list(&args.videos)?;
+    let person = Person { height_m: args.height, age_years: args.age };
+    let videos = videos::list(&args.videos)?.into_iter().map(|path| Video { path, person });
+    let mut videos: Vec<_> = videos.collect();
     check_before_the_work(args, &videos)?;
+    if let Some(list) = &args.people {
+        people::describe(&mut videos, list)?;
+    }
+    if let (Some(height_m), count @ 2.., false) = (args.height, videos.len(), args.evgs) {
+        eprintln!(
+            "Everyone in these {count} videos is taken to be {height_m} m tall. For different people, give --people."
+        );
+    }
     let mut printer = Printer::new(args);
     let mut recordings = Vec::new();
     watch::all(&videos, args, &printer.progress.clone(), |video, arrivals| {
-        let mut recording = Recording::named(video, printer.start(video));
+        let Video { path, person } = video;
+        let filmed =
+            (args.report.is_some() || args.csv.is_some()).then(|| filmed::at(path)).flatten();
+        let filmed = filmed.map(|at| TimeZone::system().to_datetime(at).date());
+        let mut recording =
+            Recording { filmed, person: *person, ..Recording::named(path, printer.start(path)) };
         // One bad file must not cost the results of the others.
         for arrival in arrivals {
             match arrival {
@@ -131,8 +157,8 @@ pub fn run(args: &Args) -> Result<()> {
     if recordings.iter().any(|it| it.fault.is_none() || !it.findings.is_empty()) {
         let form = form.as_ref().ok().and_then(Option::as_ref);
         form.iter().try_for_each(|form| printer.print_form(form))?;
-        write(&args.report, || Ok(report::page(&recordings, form, args.age).0.into_bytes()))?;
-        write(&args.csv, || report::spreadsheet(&recordings))?;
+        write(&args.report, &recordings, |it| Ok(report::page(it, form).0.into_bytes()))?;
+        write(&args.csv, &recordings, report::spreadsheet)?;
     }
     let faults: Vec<_> = recordings.iter().filter_map(|it| it.fault.as_ref()).collect();
     let fault = match (&faults[..], videos.len()) {
@@ -144,12 +170,18 @@ pub fn run(args: &Args) -> Result<()> {
     bail!(fault)
 }
 
-fn write(path: &Option<PathBuf>, content: impl Fn() -> Result<Vec<u8>>) -> Result<()> {
+fn write(
+    path: &Option<PathBuf>,
+    recordings: &[Recording],
+    content: impl Fn(&[Recording]) -> Result<Vec<u8>>,
+) -> Result<()> {
     let Some(path) = path else { return Ok(()) };
-    std::fs::write(path, content()?).with_context(|| cannot_write(path))
+    std::fs::write(path, content(recordings)?).with_context(|| cannot_write(path))?;
+    eprintln!("Wrote {}, from {}.", path.display(), counted(recordings.len(), "video"));
+    Ok(())
 }
 
-fn check_before_the_work(args: &Args, videos: &[PathBuf]) -> Result<()> {
+fn check_before_the_work(args: &Args, videos: &[Video]) -> Result<()> {
     ensure!(
         args.camera.is_some() || !matches!(args.test, Some(TestKind::Walk4 | TestKind::Walk10)),
         "a walk test needs floor marks to find its lines; give --camera FILE, made by `gaitd calibrate`"
@@ -167,6 +199,11 @@ fn check_before_the_work(args: &Args, videos: &[PathBuf]) -> Result<()> {
             path.display()
         );
     }
+    let real = |path: &Option<PathBuf>| path.as_ref()?.canonicalize().ok();
+    ensure!(
+        real(&args.people).is_none() || real(&args.people) != real(&args.csv),
+        "--csv would overwrite the list of people; give it another name"
+    );
     for path in [&args.report, &args.csv, &args.overlay].into_iter().flatten() {
         crate::db::probe_beside(path).with_context(|| cannot_write(path))?;
     }

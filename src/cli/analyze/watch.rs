@@ -1,7 +1,7 @@
 //! Puts videos through the pipeline, one on each core.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::overlay::Overlay;
 use super::stills::Stills;
-use super::{Args, filmed};
+use super::{Args, Video, filmed};
 use crate::assessment::Finding;
 use crate::calibration::CameraFile;
 use crate::camera::{Orientation, VideoFile};
@@ -25,13 +25,13 @@ const MOST_WORKERS: usize = 8;
 
 /// `take` gets the videos in order, each with its findings as they come and then its fault, if any.
 pub fn all(
-    videos: &[PathBuf],
+    videos: &[Video],
     args: &Args,
     progress: &MultiProgress,
-    mut take: impl FnMut(&Path, Receiver<Result<Finding>>) -> Result<()>,
+    mut take: impl FnMut(&Video, Receiver<Result<Finding>>) -> Result<()>,
 ) -> Result<()> {
     let camera = args.camera.as_deref().map(CameraFile::read).transpose()?;
-    let settings = Settings { camera, height_m: args.height, traces: args.traces };
+    let settings = Settings { camera, height_m: videos[0].person.height_m, traces: args.traces };
     let pipelines = (0..workers(args).min(videos.len())).map(|_| pipeline(args, settings.clone()));
     let pipelines: Vec<_> = pipelines.collect::<Result<_>>()?;
 
@@ -40,9 +40,12 @@ pub fn all(
     let next = || queue.lock().expect("taking a video cannot panic").next();
     std::thread::scope(|scope| {
         for first in pipelines {
-            let (mut sound, settings) = (Some(first), &settings);
+            let (mut sound, mut settings) = (Some(first), settings.clone());
             scope.spawn(move || {
-                while let Some((video, sender)) = next() {
+                while let Some((Video { path: video, person }, sender)) = next() {
+                    if settings.height_m != person.height_m {
+                        (settings.height_m, sound) = (person.height_m, None);
+                    }
                     // A pipeline that has panicked is not used again.
                     let watched = catch_unwind(AssertUnwindSafe(|| {
                         let (mut pipeline, stills) =

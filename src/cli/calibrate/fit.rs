@@ -7,13 +7,11 @@ use nalgebra::{Point2, Point3};
 use serde::Serialize;
 
 use crate::assessment::rounded;
-use crate::calibration::CameraFile;
+use crate::calibration::{Bed, CameraFile};
 use crate::gait::{Camera, MarksError};
 
 /// How far the grid reaches beyond the marks. Much further, it would run up the walls.
 const GRID_MARGIN_M: f64 = 1.0;
-/// A pixel that the marks put further off is on a wall, near the horizon.
-const FURTHEST_FLOOR_M: f64 = 30.0;
 const MAX_GRID_M: usize = 60;
 /// Enough to show a bent line as a curve.
 const POINTS_PER_M: usize = 10;
@@ -53,16 +51,17 @@ impl Fit {
     }
 }
 
-/// To the centimetre.
-pub fn on_floor_m(file: &CameraFile, pixels: &[[f64; 2]]) -> Result<Vec<[f64; 2]>> {
+/// The corners of a bed zone that was drawn in the picture, to the centimetre.
+pub fn bed_floor_m(file: &CameraFile, pixels: &[[f64; 2]]) -> Result<Vec<[f64; 2]>> {
     let camera = Camera::from_marks(file).map_err(in_the_pages_words)?;
     let place = |&pixel: &[f64; 2]| {
         let place = camera.floor_point(pixel.into())?;
-        let is_near = (place - camera.position().xy()).norm() < FURTHEST_FLOOR_M;
-        is_near.then(|| [place.x, place.y].map(|at| rounded(at, 2)))
+        Some([place.x, place.y].map(|at| rounded(at, 2)))
     };
-    let places: Option<_> = pixels.iter().map(place).collect();
-    places.context("A corner is not on the floor. Draw the zone where their feet will be.")
+    let corners: Option<Vec<_>> = pixels.iter().map(place).collect();
+    corners.filter(|corners| Bed::check(corners).is_ok()).context(
+        "That is no floor beside a bed. Draw where their feet will be, with no edge across another.",
+    )
 }
 
 /// The errors' own words are about a file and its keys.

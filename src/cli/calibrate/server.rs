@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::check_walk::CheckWalk;
-use super::fit::{Fit, on_floor_m};
+use super::fit::{Fit, bed_floor_m};
 use super::still::Still;
 use crate::calibration::CameraFile;
 use crate::config::Config;
@@ -180,7 +180,7 @@ struct Drawn {
 }
 
 async fn floor(Json(Drawn { file, pixels }): Json<Drawn>) -> Json<Value> {
-    answer(on_floor_m(&file, &pixels))
+    answer(bed_floor_m(&file, &pixels))
 }
 
 #[derive(Deserialize)]

@@ -211,17 +211,9 @@ fn birth(text: &str, order: DateOrder, today: Date) -> Result<Date> {
 }
 
 fn height_m(text: &str, born: Option<Date>, today: Date) -> Result<f64> {
-    let digits = text::folded(text).trim_end_matches(['c', 'm', ' ']).replace(',', ".");
-    // A bare 1 is what a comma leaves of 1,68.
-    let number = digits.parse().ok().filter(|_| text != "1");
-    // A schoolchild's or an adult's height in inches is a toddler's in centimetres.
-    let least_m = if born.is_some_and(|born| today.year() - born.year() < 8) { 0.6 } else { 0.9 };
-    let in_metres = |number: f64| if number < 3.0 { number } else { number / 100.0 };
-    match number.map(in_metres) {
-        Some(height_m) if (least_m..=2.5).contains(&height_m) => {
-            Ok(crate::assessment::rounded(height_m, 2))
-        }
-        _ => refuse!(
+    match text::height_m(text, born.map(|born| today.year() - born.year())) {
+        Some(height_m) => Ok(height_m),
+        None => refuse!(
             "“{text}” is no height for this patient. Give centimetres, such as 168, and a small child's date of birth."
         ),
     }

@@ -7,10 +7,11 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 
-use super::words::{counted, encoded};
+use super::layout::{encoded, pager};
 use super::{App, Person, Result, Route, Who, layout};
 use crate::hub::fleet::{needs, path_of};
 use crate::hub::store::{Cause, Presence, SetAside, Unit};
+use crate::report::counted;
 use crate::wire::{Health, Info, UnitName};
 
 const UNITS_TO_A_PAGE: usize = 50;
@@ -31,7 +32,7 @@ struct Choice {
     #[serde(default)]
     find: String,
     #[serde(default)]
-    skip: usize,
+    page: usize,
 }
 
 async fn page(
@@ -53,6 +54,8 @@ async fn page(
     let is_wanted =
         |(_, unit): &&(_, Unit)| unit.name.to_string().to_ascii_lowercase().contains(&wanted);
     let found: Vec<_> = units.iter().filter(is_wanted).collect();
+    let pages = found.len().div_ceil(UNITS_TO_A_PAGE);
+    let page = choice.page.min(pages.saturating_sub(1));
     let trouble = app.trouble.lock().unwrap().clone();
     let main = html! {
         main.fleet {
@@ -90,28 +93,15 @@ async fn page(
                             @for title in ["Unit", "State", "Camera"] { th scope="col" { (title) } }
                             @for title in ["Frames/s", "°C", "Waiting", "Version"] { th.number scope="col" { (title) } }
                         } }
-                        @for (needs, unit) in found.iter().skip(choice.skip).take(UNITS_TO_A_PAGE) { (rows(unit, needs, &app.zone, now)) }
+                        @for (needs, unit) in found.iter().skip(page * UNITS_TO_A_PAGE).take(UNITS_TO_A_PAGE) { (rows(unit, needs, &app.zone, now)) }
                     } }
                     @if found.is_empty() { p.hint { "No unit has that in its name." } }
-                    @if found.len() > UNITS_TO_A_PAGE { (pager(&choice, found.len())) }
+                    (pager(page, pages, |page| format!("/fleet?find={}&page={page}", encoded(&choice.find))))
                 }
             }
         }
     };
     Ok(layout::page(app.ward, "Fleet", Some(&person), main))
-}
-
-fn pager(Choice { find, skip }: &Choice, count: usize) -> Markup {
-    let find = encoded(find);
-    let link = |skip: usize| format!("/fleet?find={find}&skip={skip}");
-    let (skip, end) = (*skip.min(&count), skip.saturating_add(UNITS_TO_A_PAGE).min(count));
-    html! {
-        p.pager {
-            span { (skip + 1) " to " (end) " of " (count) }
-            @if skip > 0 { a href=(link(skip.saturating_sub(UNITS_TO_A_PAGE))) { "Previous" } }
-            @if end < count { a href=(link(end)) { "Next" } }
-        }
-    }
 }
 
 fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Markup {

@@ -59,3 +59,21 @@ pub fn dialog(ward: Ward, title: &str, problem: Option<&str>, content: Markup) -
     };
     page(ward, title, None, main)
 }
+
+/// Links to the pages before and after, of which `link` gives the address.
+pub fn pager(page: usize, pages: usize, link: impl Fn(usize) -> String) -> Markup {
+    html! {
+        @if pages > 1 {
+            nav.pager aria-label="Pages" {
+                @if page > 0 { a.button href=(link(page - 1)) { "Previous" } }
+                span { "Page " (page + 1) " of " (pages) }
+                @if page + 1 < pages { a.button href=(link(page + 1)) { "Next" } }
+            }
+        }
+    }
+}
+
+/// For a value in a link's query.
+pub fn encoded(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}

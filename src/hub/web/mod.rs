@@ -14,7 +14,6 @@ mod sign_in;
 mod tls;
 mod unit;
 mod unit_chart;
-mod words;
 
 use std::net::TcpListener;
 use std::ops::Deref;

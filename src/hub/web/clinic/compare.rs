@@ -13,9 +13,8 @@ use crate::assessment::evgs::Item;
 use crate::assessment::{Assessment, LegJoint, Measure, NotTimed, Outcome, Side, TestKind};
 use crate::hub::care::{Scores, refuse};
 use crate::hub::store::{Assignment, FormOf, Store, Visit};
-use crate::hub::web::words::counted;
 use crate::hub::web::{self, Route, Who};
-use crate::report::{self, capitalised, number};
+use crate::report::{self, capitalised, counted, number};
 use crate::wire::{Record, Subject};
 
 const MOST_CHOICES: u32 = 200;

@@ -9,8 +9,7 @@ use crate::assessment::Side;
 use crate::assessment::evgs::{Form, Item, Rating, WORST_SCORE};
 use crate::hub::care::{Scores, refuse};
 use crate::hub::store::{FormOf, SignedForm};
-use crate::hub::web::words::counted;
-use crate::report::capitalised;
+use crate::report::{capitalised, counted};
 
 fn field(side: Side, item: Item) -> String {
     format!("{side}_{item}")

@@ -196,16 +196,3 @@ pub fn state(assignment: Option<&Assignment>) -> Markup {
 pub fn is_confirmed(assignment: &Assignment) -> bool {
     assignment.state == State::Confirmed
 }
-
-/// Links to the pages before and after, of which `link` gives the address.
-pub fn pager(page: usize, pages: usize, link: impl Fn(usize) -> String) -> Markup {
-    html! {
-        @if pages > 1 {
-            nav.row aria-label="Pages" {
-                @if page > 0 { a.button href=(link(page - 1)) { "Previous" } }
-                span.soft { "Page " (page + 1) " of " (pages) }
-                @if page + 1 < pages { a.button href=(link(page + 1)) { "Next" } }
-            }
-        }
-    }
-}

@@ -12,9 +12,8 @@ use crate::assessment::Verdict;
 use crate::hub::care::refuse;
 use crate::hub::care::standing::Watch;
 use crate::hub::store::{Note, Patient, Store};
-use crate::hub::web::words::counted;
 use crate::hub::web::{self, Route, Who};
-use crate::report::capitalised;
+use crate::report::{capitalised, counted};
 use crate::wire::Subject;
 
 /// Of patterns, forms and past alerts.

@@ -13,7 +13,7 @@ use super::desk::{Desk, Fields};
 use super::parts;
 use crate::assessment::Measure;
 use crate::hub::store::{Assignment, Patient, State, Store};
-use crate::hub::web::words::encoded;
+use crate::hub::web::layout::encoded;
 use crate::hub::web::{self, Route, Who};
 use crate::report::{capitalised, number};
 

@@ -18,8 +18,8 @@ use crate::hub::care::change::SLOWING;
 use crate::hub::care::figures::{Day, Diary, POOLED_STRIDES, TRENDED};
 use crate::hub::care::standing::current_conditions;
 use crate::hub::store::{Assignment, MOST_WALKS, Patient, State, Store};
-use crate::hub::web::words::{counted, encoded};
-use crate::report::{self, capitalised, number};
+use crate::hub::web::layout::encoded;
+use crate::report::{self, capitalised, counted, number};
 use crate::wire::{Record, Subject};
 
 const SPANS: [(&str, u16); 3] = [("4 weeks", 28), ("3 months", 91), ("All", u16::MAX)];

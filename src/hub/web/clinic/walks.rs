@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::desk::{Desk, Fields, found};
 use super::parts;
 use crate::hub::store::{State, Stored};
-use crate::hub::web::words::encoded;
+use crate::hub::web::layout::encoded;
 use crate::hub::web::{self, Route, Who};
 use crate::report::capitalised;
 

@@ -12,9 +12,9 @@ use super::desk::{Desk, Fields, found};
 use super::parts;
 use crate::hub::care::standing::{GLANCE_DAYS, Watch};
 use crate::hub::store::{Listed, Store, Stored};
-use crate::hub::web::words::{counted, encoded};
+use crate::hub::web::layout::{encoded, pager};
 use crate::hub::web::{self, Route, Who};
-use crate::report::number;
+use crate::report::{counted, number};
 
 const PATIENTS_A_PAGE: usize = 40;
 const LATEST_RECORDS: u32 = 5;
@@ -85,7 +85,7 @@ async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::R
                     }
                     (group(desk, store, "Needs attention", urgent, &link(page))?)
                     (group(desk, store, if urgent.is_empty() { "Patients" } else { "Everyone else" }, others, &link(page))?)
-                    (parts::pager(page, pages, link))
+                    (pager(page, pages, link))
                 }
             }
             (latest(desk, store)?)
