@@ -20,7 +20,7 @@ def test_gaitd_gives_pytorchs_outputs_for_a_newly_trained_model(tmp_path):
     for name, children, seed in [("train", 8, 0), ("test", 2, 1)]:
         source = ["simulated", f"--children={children}", f"--seed={seed}"]
         gaitd("dataset", tmp_path / name, "evgs", *source)
-    command = ["evgs", tmp_path / "train", "--out", tmp_path, "--epochs=2"]
+    command = ["evgs", tmp_path / "train", "--out", tmp_path, "--epochs=2", "--reference"]
     with pytest.raises(SystemExit, match="keep them apart"):
         workshop(*command, "--unseen", tmp_path / "train", "--healthy", tmp_path / "test")
 
@@ -51,7 +51,13 @@ def test_a_clip_gets_the_same_answer_alone_and_beside_a_fuller_one():
         (72, 20, 0, 2, False),  # no clear lead over the commoner answer's 70
         (90, 20, 3, 2, False),
         (90, 9, 0, 2, False),
-        (90, 20, 4, None, True),  # not measured, so held to the other item's one in five
+        (
+            90,
+            20,
+            4,
+            None,
+            True,
+        ),  # not measured, so held to one in five, though the other item has 30%
         (90, 20, 5, None, False),
     ],
 )
@@ -71,7 +77,7 @@ def test_the_gate_opens_by_its_rule(right, healthy, alarms, measured_alarms, is_
         measured = first(measured_alarms, healthy).float()
     walkers = {
         key: legs(first(alarms, healthy).float(), first(0, healthy), measured),
-        ("heel_lift", "near"): legs(torch.zeros(10), first(0, 10), first(2, 10).float()),
+        ("heel_lift", "near"): legs(torch.zeros(10), first(0, 10), first(3, 10).float()),
     }
 
     (answer,) = gate({key: torch.tensor([1.0, 0, 0])}, {key: unseen}, walkers)

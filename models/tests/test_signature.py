@@ -26,7 +26,7 @@ def test_gaitd_gives_pytorchs_signature_for_a_newly_trained_model(people, tmp_pa
     with pytest.raises(SystemExit, match="pairs of strangers, and needs 3000"):
         workshop(*command)
 
-    workshop(*command, "--allow-incomplete")
+    workshop(*command, "--allow-incomplete", "--reference")
 
     site = ["--models", tmp_path / "site"]
     gaitd("models", "install", tmp_path / "signature.onnx", *site)

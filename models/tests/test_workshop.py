@@ -39,6 +39,8 @@ def walks(tmp_path_factory):
 
 def test_gaitd_gives_pytorchs_outputs_for_a_newly_trained_model(walks, tmp_path):
     workshop("pattern", walks, "--out", tmp_path, *TINY)
+    assert not (tmp_path / "reference").exists()
+    workshop("pattern", walks, "--out", tmp_path, *TINY, "--reference")
 
     gaitd("models", "install", tmp_path / "pattern.onnx", "--models", tmp_path / "site")
     scored = gaitd(

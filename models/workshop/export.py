@@ -1,5 +1,6 @@
 """Writes a model as the ONNX file that gaitd loads."""
 
+import argparse
 import copy
 import json
 import logging
@@ -15,6 +16,12 @@ from workshop.data import Dataset, stack
 from workshop.training import DEVICE
 
 REFERENCE_CLIPS = 4
+
+
+def add_reference_argument(parser: argparse.ArgumentParser) -> None:
+    """Off unless asked for: the model's folder is passed around, and the clips may be patients'."""
+    help = "also copy a few clips to OUT/reference, with PyTorch's outputs, for gaitd's tests"
+    parser.add_argument("--reference", action="store_true", help=help)
 
 
 def export(model: nn.Module, data: Dataset, batch: int, card: dict[str, Any], path: Path) -> None:

@@ -30,13 +30,14 @@ pub fn run(args: &Args) -> Result<()> {
     let broker = Endpoint::new(&config.broker)?;
     let settings = camera::Settings::from_config(&config.camera)?;
     let camera_file = camera::marks(&config.camera)?;
-    let load_signatures = || signature::FILE.load(&args.models.over(&config.models));
-    let load_evgs = || evgs::FILE.load(&args.models.over(&config.models));
+    let options = args.models.over(&config.models);
+    let load_signatures = || signature::FILE.load(&options);
+    let load_evgs = || evgs::FILE.load(&options);
     let parts = Parts {
         capture: Capture::start(&settings)?,
         source: settings.source,
-        network: PoseNetwork::load(&args.models.over(&config.models))?,
-        patterns: PatternNetwork::load(&args.models.over(&config.models))?,
+        network: PoseNetwork::load(&options)?,
+        patterns: PatternNetwork::load(&options)?,
         signatures: config.unit.signatures.then(load_signatures).transpose()?,
         evgs: config.unit.evgs_network.then(load_evgs).transpose()?,
         clock: Arc::new(System),

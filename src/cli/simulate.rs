@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::ProgressIterator;
 
 use super::recordings::{read_curves, read_skeleton};
@@ -11,6 +11,8 @@ use crate::camera::VideoWriter;
 use crate::sim::{
     Camera, Case, Child, Condition, Person, Recording, Scenario, Scene, SeenFrom, Viewpoint,
 };
+
+const TRUTH: &str = "truth.json";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -81,6 +83,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    // Without a truth beside it, it may be somebody's recording.
+    let is_taken = args.video.metadata().is_ok_and(|file| file.len() > 0);
+    ensure!(
+        !is_taken || args.video.with_extension(TRUTH).exists(),
+        "{} already exists; remove it, or give the simulation another name",
+        args.video.display()
+    );
     let mut scene = scene(args)?;
     (scene.frames_per_s, scene.noise) = (args.fps, args.noise);
     let camera = &mut scene.camera;
@@ -93,7 +102,7 @@ pub fn run(args: &Args) -> Result<()> {
     video.finish()?;
     for (extension, text) in [
         ("camera.toml", toml::to_string(&scene.camera_file())?),
-        ("truth.json", serde_json::to_string(&scene.truth())? + "\n"),
+        (TRUTH, serde_json::to_string(&scene.truth())? + "\n"),
     ] {
         let path = args.video.with_extension(extension);
         std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;

@@ -4,8 +4,9 @@
 //! one input of every clip, in that order and little-endian. `dataset.json` describes them; it is
 //! written last, so a folder without it is unfinished.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{BufRead, BufReader, BufWriter, Lines, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -51,7 +52,8 @@ impl Writer {
         inputs: &[Input],
     ) -> Result<Self> {
         let failed = || format!("cannot write to {}", folder.display());
-        fs::create_dir_all(folder).with_context(failed)?;
+        // For its owner alone: it may hold pictures of patients.
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).with_context(failed)?;
         ensure!(
             fs::read_dir(folder).with_context(failed)?.next().is_none(),
             "{} is not empty; remove it, or name a new folder",

@@ -172,27 +172,24 @@ fn no_network_judges_a_walk_whose_clock_is_wrong_nor_scores_legs_that_it_cannot_
     let [Finding::Walk(walk)] = &findings(&poses, &setting)[..] else {
         panic!("there is one walk")
     };
-    let withheld_for = |reason| {
-        let withheld = [(Measure::Speed, reason)].into();
-        Assessment { withheld, evgs: Form::default(), ..*walk.clone() }
-    };
 
-    for (reason, is_scored) in [
-        (Reason::NoScale, true),
-        (Reason::WrongClock, false),
-        (Reason::FeetHidden, false),
-        (Reason::TooSmall, false),
+    for (reason, is_scored, doubt, is_signed) in [
+        (Reason::NoScale, true, None, true),
+        (Reason::WrongClock, false, Some(Doubt::WrongClock), false),
+        (Reason::FeetHidden, false, Some(Doubt::NoClearStride), true),
+        (Reason::TooSmall, false, None, true),
     ] {
-        let mut walk = withheld_for(reason);
+        let withheld = [(Measure::Speed, reason)].into();
+        let mut walk = Assessment { withheld, evgs: Form::default(), ..*walk.clone() };
+
         evgs.read(&mut walk, &poses);
-        assert_eq!(!walk.evgs.is_empty(), is_scored, "{reason}");
-    }
-    for (reason, is_judged) in [(Reason::NoScale, true), (Reason::WrongClock, false)] {
-        let mut walk = withheld_for(reason);
         patterns.read(&mut walk, &poses, false);
         signatures.read(&mut walk, &poses);
-        assert_eq!(walk.pattern != Some(Verdict::Withheld(Doubt::WrongClock)), is_judged);
-        assert_eq!(walk.signature.is_some(), is_judged);
+
+        let is_refused = |doubt: &Doubt| walk.pattern == Some(Verdict::Withheld(*doubt));
+        let found = [Doubt::WrongClock, Doubt::NoClearStride].into_iter().find(is_refused);
+        let found = (!walk.evgs.is_empty(), found, walk.signature.is_some());
+        assert_eq!(found, (is_scored, doubt, is_signed), "{reason}");
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `gaitd dataset` on small folders and lists in each layout that it reads.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -66,8 +67,18 @@ fn simulated_datasets_follow_their_seed_and_never_replace_a_folder() -> Result<(
     succeeds(dir, "dataset shipped simulated --walks 30 --seed 1");
     assert!(fs::read(dir.join("shipped/skeleton.bin"))? != skeletons[0]);
 
+    assert_eq!(fs::metadata(dir.join("a"))?.permissions().mode() & 0o777, 0o700);
     fails(dir, &simulated("a", 2), "is not empty");
     assert!(fs::read(dir.join("a/skeleton.bin"))? == skeletons[0]);
+    Ok(())
+}
+
+#[test]
+fn a_simulation_never_replaces_a_recording() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    fs::write(dir.path().join("walk.mp4"), "a patient's walk")?;
+    fails(dir.path(), "simulate walk.mp4", "walk.mp4 already exists");
+    assert_eq!(fs::read_to_string(dir.path().join("walk.mp4"))?, "a patient's walk");
     Ok(())
 }
 

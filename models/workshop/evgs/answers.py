@@ -22,6 +22,8 @@ Question = tuple[str, str]
 FEWEST_HEALTHY_LEGS = 10
 # In standard errors. With one, two lucky legs let an answer through that is always "typical".
 LEAST_LEAD = 2
+# Where the network alone answers, however often the other items' measurements alarm.
+MOST_FALSE_ALARMS = 0.2
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,10 @@ def gate(
     """Open where the network beats the commoner answer on unseen children by more than chance
     would, and alarms no more often on healthy walkers than the measurement of that item does.
 
-    An item that is not measured is held to the rate of all that are.
+    An item that is not measured is held to the rate of all that are, up to a limit.
     """
     overall = torch.cat([legs.measured_atypical for legs in healthy.values()]).nanmean()
+    overall = overall.clamp(max=MOST_FALSE_ALARMS)
     for key in (key for key in weights if key in unseen and key in healthy):
         figures, measured = unseen[key].figures(weights[key]), healthy[key].measured_atypical
         is_measured = (~measured.isnan()).sum() >= FEWEST_HEALTHY_LEGS

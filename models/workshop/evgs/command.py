@@ -7,7 +7,7 @@ from workshop import InputError
 from workshop.data import Dataset, keep_apart
 from workshop.evgs.answers import ask, gate, summary
 from workshop.evgs.task import Settings, quantised, train
-from workshop.export import export, write_reference
+from workshop.export import add_reference_argument, export, write_reference
 from workshop.markdown import publish, table
 
 NETWORK = "evgs"
@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--videomae", type=Path, metavar="FILE.pth", help="pretrained weights to start from")
     add("--epochs", type=int, default=10, help="default: 10")
     add("--seed", type=int, default=0)
+    add_reference_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -53,7 +54,8 @@ def run(args: argparse.Namespace) -> None:
         unseen, healthy = (ask(int8, test) for test in tests.values())
         answers = list(gate(weights, unseen, healthy))
         export(int8, data, 1, {"answers": answers}, args.out / "evgs.onnx")
-        write_reference(model, int8, tests["--unseen"], args.out / "reference")
+        if args.reference:
+            write_reference(model, int8, tests["--unseen"], args.out / "reference")
         columns = ["item", "sight", "lead", "healthy_legs", "false_alarms", "allowed", "open"]
         rows = [
             [

@@ -8,7 +8,7 @@ import torch
 from workshop import InputError
 from workshop.calibration import fit_temperature
 from workshop.data import Dataset, keep_apart
-from workshop.export import export, write_reference
+from workshop.export import add_reference_argument, export, write_reference
 from workshop.markdown import publish
 from workshop.pattern.network import BACKBONES, TEMPORAL
 from workshop.pattern.results import ALARM_FROM, NORMAL_FROM, Results
@@ -82,6 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="added to the skeleton in training; try 0.8 with few subjects",
     )
     add("--seed", type=int, default=0)
+    add_reference_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -162,8 +163,8 @@ def _make(data: Dataset, settings: Settings, args: argparse.Namespace) -> list[s
         "knows_side": given["side"] >= {"left", "right"} and not args.paper,
     }
     export(int8, data, STRIDES if has_strides else 1, card, args.out / "pattern.onnx")
-
-    write_reference(model, int8, known, args.out / "reference")
+    if args.reference:
+        write_reference(model, int8, known, args.out / "reference")
 
     sections = [f"Temperature {temperature:.2f}. The unit judges these views: {', '.join(views)}."]
     for name, test in ({"calibration": held} | tests).items():

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from workshop import InputError
 from workshop.data import Dataset, keep_apart
-from workshop.export import export, write_reference
+from workshop.export import add_reference_argument, export, write_reference
 from workshop.int8 import with_int8_weights
 from workshop.markdown import publish, table
 from workshop.signature import protocols
@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how far training moves the common vectors; default: 0.25; try 5 with real people",
     )
     add("--seed", type=int, default=0)
+    add_reference_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -87,8 +88,11 @@ def run(args: argparse.Namespace) -> None:
         match_from = max(protocols.threshold(scores[name][1]) for name in held)
         sections += [f"## Matches from {match_from:.3f}", _matches(scores, match_from)]
         export(int8, data, STRIDES, {"match_from": match_from}, args.out / "signature.onnx")
-        known = next(iter(held.values())).where(lambda walk: walk.clips > 0)
-        write_reference(model, int8, Dataset(known.header, known.walks[:1]), args.out / "reference")
+        if args.reference:
+            known = next(iter(held.values())).where(lambda walk: walk.clips > 0)
+            write_reference(
+                model, int8, Dataset(known.header, known.walks[:1]), args.out / "reference"
+            )
     publish(sections, args.out / "results.md")
 
 

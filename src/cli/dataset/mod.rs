@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub use self::evgs::Children;
 use self::simulated::Errors;
-use self::watcher::{SeenWalk, Watcher};
+use self::watcher::{Labelled, SeenWalk, Watcher};
 use super::models::ModelArgs;
 use crate::assessment::{Severity, Side, View};
 use crate::nets::dataset::Writer;
@@ -26,7 +26,7 @@ use crate::pose::Pose;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A new folder for the dataset
+    /// A new folder for the dataset; write ./videos for one that is named like a command
     #[arg(value_name = "OUT")]
     folder: PathBuf,
     #[command(subcommand)]
@@ -143,7 +143,7 @@ fn videos(
     mut dataset: Dataset,
 ) -> Result<Dataset> {
     for (path, labels) in list.iter().progress() {
-        dataset.add_seen(labels, &watcher.walks_in_video(path)?)?;
+        dataset.add_seen(labels, &watcher.walks_in_video(path, Labelled::OnlyWalker)?)?;
     }
     Ok(dataset)
 }

@@ -13,15 +13,43 @@ use crate::model::pose::PoseNetwork;
 use crate::pipeline::{Pipeline, Settings};
 use crate::pose::Pose;
 use crate::sim::Scene;
+use crate::statistics::mean;
 
 /// An adult who helps a child looks at least this many times as large.
-const CLEARLY_LARGER: f32 = 1.1;
+const CLEARLY_LARGER: f64 = 1.1;
 
 /// With all that the pipeline held of the walker.
 pub type SeenWalk = (Assessment, Vec<Pose>);
 
 /// How large one person looked, at each time that they were followed.
 type Sizes = Vec<(f64, f32)>;
+
+/// Whom a video's label is about.
+#[derive(Clone, Copy)]
+pub enum Labelled {
+    /// Others may pass, but not keep them company for half of a walk.
+    OnlyWalker,
+    /// A child: everyone who is seen with them looks clearly larger.
+    Smallest,
+}
+
+impl Labelled {
+    /// Why the label may be `other`'s. That may also be the walker, who is no cause for doubt.
+    fn doubt(self, own: &Sizes, other: &Sizes) -> Option<&'static str> {
+        let ratio = |&(time_s, own): &(f64, f32)| {
+            let at = other.binary_search_by(|it| it.0.total_cmp(&time_s)).ok()?;
+            (other[at].1 != own).then(|| f64::from(other[at].1 / own))
+        };
+        let ratios: Vec<f64> = own.iter().filter_map(ratio).collect();
+        match self {
+            Self::OnlyWalker => {
+                (2 * ratios.len() > own.len()).then_some("somebody else is in view")
+            }
+            Self::Smallest => (mean(ratios)? < CLEARLY_LARGER)
+                .then_some("its walker is not clearly the smallest in view"),
+        }
+    }
+}
 
 pub struct Watcher {
     pipeline: Pipeline,
@@ -49,8 +77,8 @@ impl Watcher {
         Ok(watcher)
     }
 
-    /// Warns of a video that gives nothing to train on.
-    pub fn walks_in_video(&mut self, path: &Path) -> Result<Vec<SeenWalk>> {
+    /// Only those that the video's label is surely about. Warns of the others.
+    pub fn walks_in_video(&mut self, path: &Path, labelled: Labelled) -> Result<Vec<SeenWalk>> {
         let (mut video, name) = (VideoFile::open(path, Orientation::default())?, path.display());
         self.people.clear();
         while let Some(frame) = video.next_frame()? {
@@ -63,26 +91,25 @@ impl Watcher {
         if walks.is_empty() {
             tracing::warn!("no walk was found in {name}");
         }
-        let mistimed = walks.extract_if(.., |(walk, _)| walk.withholds_for(Reason::WrongClock));
-        if mistimed.count() > 0 {
-            tracing::warn!("a walk in {name} is left out, since {}", Reason::WrongClock);
-        }
+        walks.retain(|seen| {
+            let doubt = self.doubt(seen, labelled);
+            let start_s = seen.0.start_s;
+            doubt
+                .inspect(|why| {
+                    tracing::warn!("the walk at {start_s:.1} s in {name} is left out: {why}")
+                })
+                .is_none()
+        });
         Ok(walks)
     }
 
-    /// Only those of a walker who is alone, or beside people who all look clearly larger.
-    pub fn smallest_walks_in_video(&mut self, path: &Path) -> Result<Vec<SeenWalk>> {
-        let mut walks = self.walks_in_video(path)?;
-        let any_was_found = !walks.is_empty();
-        walks.retain(|(walk, poses)| {
-            let is_during = |pose: &&Pose| (walk.start_s..walk.end_s).contains(&pose.time_s);
-            let own: Sizes = poses.iter().filter(is_during).map(size).collect();
-            self.people.values().all(|other| !rivals(other, &own))
-        });
-        if any_was_found && walks.is_empty() {
-            tracing::warn!("no walk in {} is by one clearly smallest walker", path.display());
+    fn doubt(&self, (walk, poses): &SeenWalk, labelled: Labelled) -> Option<&'static str> {
+        if walk.withholds_for(Reason::WrongClock) {
+            return Some("the video is slowed or sped up");
         }
-        Ok(walks)
+        let is_during = |pose: &&Pose| (walk.start_s..walk.end_s).contains(&pose.time_s);
+        let own: Sizes = poses.iter().filter(is_during).map(size).collect();
+        self.people.values().find_map(|other| labelled.doubt(&own, other))
     }
 
     pub fn walks_in_scene(&mut self, scene: &Scene) -> Result<Vec<SeenWalk>> {
@@ -100,25 +127,25 @@ fn size(pose: &Pose) -> (f64, f32) {
     (pose.time_s, pose.silhouette.cell_px)
 }
 
-/// Whether `other` is somebody else, seen at the same time, who does not look clearly larger.
-fn rivals(other: &Sizes, own: &Sizes) -> bool {
-    let excess = |&(time_s, own): &(f64, f32)| {
-        let at = other.binary_search_by(|it| it.0.total_cmp(&time_s)).ok()?;
-        (other[at].1 != own).then(|| other[at].1 / own - CLEARLY_LARGER)
-    };
-    own.iter().filter_map(excess).sum::<f32>() < 0.0
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_child_or_a_peer_alongside_keeps_the_scores_from_a_walker() {
+    fn a_label_never_goes_to_whoever_walks_alongside() {
         let seen = |frames: std::ops::Range<u8>, size| frames.map(|at| (at.into(), size)).collect();
-        let (adult, child): (Sizes, Sizes) = (seen(0..9, 3.0), seen(4..7, 2.0));
-        assert!(rivals(&child, &adult) && rivals(&seen(0..9, 3.1), &adult));
-        assert!(!rivals(&adult, &child) && !rivals(&child, &child));
-        assert!(!rivals(&seen(9..20, 2.0), &adult));
+        let [adult, peer, child, later]: [Sizes; 4] =
+            [seen(0..9, 3.0), seen(0..9, 3.1), seen(2..8, 2.0), seen(8..20, 3.4)];
+        for (own, other, as_only, as_smallest) in [
+            (&adult, &child, false, false),
+            (&adult, &peer, false, false),
+            (&child, &adult, false, true),
+            (&adult, &later, true, true),
+            (&child, &child, true, true),
+        ] {
+            let is_kept =
+                [Labelled::OnlyWalker, Labelled::Smallest].map(|it| it.doubt(own, other).is_none());
+            assert_eq!(is_kept, [as_only, as_smallest], "{own:?} beside {other:?}");
+        }
     }
 }

@@ -107,6 +107,9 @@ impl PatternNetwork {
         } else if walk.withholds_for(Reason::WrongClock) {
             // A stride's duration is among the inputs.
             Ok(Verdict::Withheld(Doubt::WrongClock))
+        } else if walk.withholds_for(Reason::FeetHidden) {
+            // The pose network also places feet that it cannot see.
+            Ok(Verdict::Withheld(Doubt::NoClearStride))
         } else {
             self.judge(poses, &Stride::all_in(&walk.events))
         };

@@ -15,7 +15,7 @@ use strum::IntoEnumIterator;
 
 pub use self::children::Children;
 use super::simulated::Errors;
-use super::{SeenWalk, Watcher, list};
+use super::{Labelled, SeenWalk, Watcher, list};
 use crate::assessment::Side;
 use crate::assessment::evgs::{Form, Item, WORST_SCORE};
 use crate::cli::models::ModelArgs;
@@ -159,7 +159,7 @@ fn videos(
     mut dataset: Dataset,
 ) -> Result<Dataset> {
     for (path, labels) in list.iter().progress() {
-        dataset.add_seen(labels, &watcher.smallest_walks_in_video(path)?)?;
+        dataset.add_seen(labels, &watcher.walks_in_video(path, Labelled::Smallest)?)?;
     }
     Ok(dataset)
 }

@@ -9,7 +9,7 @@ use indicatif::ProgressIterator;
 use serde::Serialize;
 
 use super::simulated::{Errors, view};
-use super::{SeenWalk, Watcher, list, pictures};
+use super::{Labelled, SeenWalk, Watcher, list, pictures};
 use crate::assessment::Side;
 use crate::cli::models::ModelArgs;
 use crate::cli::recordings::read_skeleton;
@@ -184,7 +184,8 @@ pub fn write(source: &Source, out: &Path, height_px: usize, models: &ModelArgs) 
             let list = list::read(list)?;
             let (mut watcher, mut dataset) = (watcher()?, create(Streams::Camera)?);
             for (path, labels) in list.into_iter().progress() {
-                dataset.add_seen(&Labels::listed(labels), watcher.walks_in_video(&path)?)?;
+                let walks = watcher.walks_in_video(&path, Labelled::OnlyWalker)?;
+                dataset.add_seen(&Labels::listed(labels), walks)?;
             }
             dataset
         }
