@@ -4,7 +4,11 @@
 
 pub mod dataset;
 pub mod evgs;
+mod figure;
 pub mod file;
 pub mod pattern;
 pub mod picture;
 pub mod signature;
+mod stride;
+
+pub use self::stride::Stride;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use gaitd::assessment::GaitSignature;
 use gaitd::model::Options;
-use gaitd::nets::pattern::Stride;
+use gaitd::nets::Stride;
 use gaitd::nets::signature;
 use gaitd::sim::{Person, Regular, Scene, Viewpoint};
 use jpeg_encoder::{ColorType, Encoder};

@@ -4,7 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{mean_ms, simulated_walk};
-use crate::nets::pattern::{PatternNetwork, Stride};
+use crate::nets::Stride;
+use crate::nets::pattern::PatternNetwork;
 use crate::sim::Scenario;
 
 #[derive(Serialize)]

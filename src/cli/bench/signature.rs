@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{mean_ms, simulated_walk};
-use crate::nets::pattern::Stride;
+use crate::nets::Stride;
 use crate::nets::signature::SignatureNetwork;
 use crate::sim::Scenario;
 

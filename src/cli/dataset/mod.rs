@@ -20,8 +20,9 @@ use self::simulated::Errors;
 use self::watcher::{Labelled, SeenWalk, Watcher};
 use super::models::ModelArgs;
 use crate::assessment::{Severity, Side, View};
+use crate::nets::Stride;
 use crate::nets::dataset::Writer;
-use crate::nets::pattern::{self, Clip, Format, Sampling, Stride};
+use crate::nets::pattern::{self, Clip, Format, Sampling};
 use crate::pose::Pose;
 
 #[derive(clap::Args)]

@@ -9,7 +9,7 @@ use super::simulated::{read_errors, view};
 use super::{Dataset, Watcher, list};
 use crate::cli::models::ModelArgs;
 use crate::cli::recordings::read_skeleton;
-use crate::nets::pattern::Stride;
+use crate::nets::Stride;
 use crate::sim::{Person, Recording, Scene};
 
 #[derive(clap::Args)]

@@ -10,7 +10,8 @@ use rand_distr::StandardNormal;
 
 use super::{Affected, Dataset, Labels, Watcher};
 use crate::assessment::{Label, Severity, View};
-use crate::nets::pattern::{OTHER, Stride};
+use crate::nets::Stride;
+use crate::nets::pattern::OTHER;
 use crate::sim::{Case, Condition, PoseErrors, Residuals, Scene};
 
 /// From `gaitd dataset OUT filmed --walks 160 --seed 1`.

@@ -9,7 +9,7 @@ use super::picture::{Framing, Picture};
 use crate::assessment::{Event, EventKind, Side, View};
 use crate::clinical::evgs::Plane;
 use crate::nets::dataset::Input;
-use crate::nets::pattern::{Figure, Trend};
+use crate::nets::figure::{Figure, Trend};
 use crate::pose::{Joint, Pose};
 
 const FRAMES: usize = 16;

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use nalgebra::DVector;
 use serde::{Deserialize, Serialize};
 
-pub use self::input::{Clip, Clips, FRAMES, Format, Sampling, Stride};
-pub(super) use self::skeleton::{Figure, Trend};
+pub use self::input::{Clip, Clips, FRAMES, Format, Sampling};
+use super::Stride;
 use super::file::ModelFile;
 use crate::assessment::{
     Assessment, Doubt, Label, Pattern, Reason, Severity, Side, Verdict, View, rounded,

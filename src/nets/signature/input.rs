@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::features;
 use super::flow::{self, CHANNELS, Glimpse, Plane};
+use crate::nets::Stride;
 use crate::nets::dataset::Input;
-use crate::nets::pattern::{Figure, Stride};
+use crate::nets::figure::Figure;
 use crate::nets::picture::{Mask, Square};
 use crate::pose::{Greys, Joint, Pose, Silhouette};
 

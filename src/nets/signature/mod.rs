@@ -9,8 +9,8 @@ use serde::Deserialize;
 
 pub(super) use self::flow::Plane;
 pub use self::input::{Clip, Format, Streams};
+use super::Stride;
 use super::file::ModelFile;
-use super::pattern::Stride;
 use crate::assessment::{Assessment, GaitSignature, Reason, SIGNATURE_VALUES, SignatureModel};
 use crate::model::{Network, Options, store};
 use crate::pose::Pose;

@@ -13,8 +13,8 @@ use super::{Labelled, SeenWalk, Watcher, list, pictures};
 use crate::assessment::Side;
 use crate::cli::models::ModelArgs;
 use crate::cli::recordings::read_skeleton;
+use crate::nets::Stride;
 use crate::nets::dataset::Writer;
-use crate::nets::pattern::Stride;
 use crate::nets::signature::{Clip, Format, NAME, Streams};
 use crate::sim::{Body, Outing, Person, Recording, Regular, Scene};
 
