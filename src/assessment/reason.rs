@@ -17,7 +17,7 @@
 pub enum Reason {
     #[strum(to_string = "needs floor marks or the walker's height")]
     NoScale = 0,
-    #[strum(to_string = "needs floor marks, or a view from the side")]
+    #[strum(to_string = "needs floor marks, or a height and a side view")]
     NeedsFloorMarks = 1,
     #[strum(to_string = "needs a view from the side")]
     NeedsSideView = 2,

@@ -63,7 +63,9 @@ impl Ground {
             })
             .fold(0.0, f64::max);
         let marked = match &setting.camera {
-            None if setting.height_m.is_some() => Err(Reason::NeedsFloorMarks),
+            None if setting.height_m.is_some() || walk.view() != View::Side => {
+                Err(Reason::NeedsFloorMarks)
+            }
             None => Err(Reason::NoScale),
             Some(camera) if setting.camera_moved || pan_px > MAX_PAN * camera.focal_px() => {
                 Err(Reason::CameraMoved)

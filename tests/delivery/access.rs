@@ -128,14 +128,24 @@ fn a_password_is_chosen_once_and_cannot_be_guessed_for_long() {
     };
     assert_eq!(sign_in("", "admin", "admin").status, 401);
     assert_eq!(sign_in("", "hunter2", "").status, 401);
-    assert_eq!(sign_in("/patients/7", " Physio", PASSWORD).header("location"), Some("/patients/7"));
+    let login = |page: &str| {
+        let answer = ask("GET", &format!("{}{page}", hub.origin), &[("accept", "text/html")], "");
+        answer.header("location").unwrap().replace("/login?to=", "")
+    };
+    assert_eq!(login("/patients?find=Ada"), "%2Fpatients");
+    let page = "/compare?a=1&b=2";
+    assert_eq!(sign_in(&login(page), " Physio", PASSWORD).header("location"), Some(page));
     assert_eq!(sign_in("//elsewhere.example", "physio", PASSWORD).header("location"), Some("/"));
     assert_eq!([(); 10].map(|()| sign_in("", "physio", "wrong").status), [401; 10]);
     assert_eq!(sign_in("", "physio", PASSWORD).status, 429);
 
     assert!(hub.process.terminate().success());
     let told = hub.process.log() + &hub.process.output() + &hub.ask("audit");
-    assert!(told.contains("physio,gave a wrong password") && told.contains("physio,signed in"));
+    assert!(
+        ["gave a wrong password", "signed in", "was locked out"]
+            .iter()
+            .all(|what| told.contains(&format!("physio,{what}")))
+    );
     assert!(
         [PASSWORD, "hunter2", "/invitation/"].iter().all(|secret| !told.contains(secret)),
         "{told}"

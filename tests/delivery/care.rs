@@ -1,5 +1,7 @@
 //! The rules for suggestions, visits, erasure and alerts, without a browser.
 
+use std::ops::RangeInclusive;
+
 use gaitd::assessment::Finding;
 use gaitd::calibration::Bed;
 use gaitd::clock::{Clock, System};
@@ -9,6 +11,7 @@ use gaitd::hub::care::{Conditions, Scores};
 use gaitd::hub::store::{Attempt, FormOf, Signature, State, Store};
 use gaitd::sim::{Body, Gait, Person, Scene, Viewpoint};
 use gaitd::wire::{Record, Stamp, Subject};
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 
@@ -145,15 +148,38 @@ fn a_walk_keeps_the_conditions_of_its_day_and_belongs_to_one_visit_and_its_form(
     );
 }
 
-/// Walks from bed 4 yesterday.
-fn store_walks(store: &Store) {
+/// Three a day, from bed 4.
+fn store_walks(store: &Store, days_ago: RangeInclusive<i32>, speed_m_s: f64) {
     let batch = store.batch(System.wall()).unwrap();
-    for at in [9, 12, 15].map(|hour| on(1, hour)) {
+    for at in days_ago.flat_map(|day| [9, 12, 15].map(|hour| on(day, hour))) {
         let stamp = Stamp { at, ..record(0).stamp };
-        let record = Record { subject: walk_from_bed(0.8), stamp, ..record(0) };
+        let record = Record { subject: walk_from_bed(speed_m_s), stamp, ..record(0) };
         batch.assessment(&record.unit, &record.encode()).unwrap();
     }
     batch.commit().unwrap();
+}
+
+#[test]
+fn an_acknowledged_alert_is_raised_anew_by_a_second_fall_and_not_by_a_wobble() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = Store::create(dir.path()).unwrap();
+    let by = Signature { by: "physio".into(), at: System.wall() };
+    let patient = admit(&store, "Ann", 1.6);
+    let after = |days_ago, speed_m_s| {
+        store_walks(&store, days_ago, speed_m_s);
+        for stored in store.records_after(0, 999).unwrap() {
+            store.confirm(stored.seq, patient, &by).unwrap();
+        }
+        store.review(patient, &TimeZone::system(), by.at).unwrap();
+        let shown = store.shown_alerts(patient).unwrap();
+        Vec::from_iter(shown.iter().map(|it| (it.id, it.acknowledged.is_some())))
+    };
+    assert_eq!(after(13..=22, 1.0), []);
+    assert_eq!(after(10..=12, 0.85), [(1, false)]);
+    assert_eq!(after(7..=9, 0.74), [(1, false)]);
+    store.acknowledge(1, &by).unwrap();
+    assert_eq!(after(4..=6, 0.68), [(1, true)]);
+    assert_eq!(after(1..=3, 0.62), [(2, false)]);
 }
 
 #[test]
@@ -198,14 +224,14 @@ fn walks_from_before_a_restore_come_unticked_since_the_bed_may_have_changed_hand
     put_to_bed(&hub.store(), admit(&hub.store(), "Ann", 1.6), "4");
     let backup = hub.state.path().join("backup.db");
     hub.store().back_up(&backup).unwrap();
-    store_walks(&hub.store());
+    store_walks(&hub.store(), 1..=1, 0.8);
     assert_eq!(ticked(&hub), [3, 0]);
 
     hub.process.kill();
     Store::restore(&backup, hub.state.path(), System.wall()).unwrap();
     hub.restart();
     hub.process.wait_for_log("serving");
-    store_walks(&hub.store());
+    store_walks(&hub.store(), 1..=1, 0.8);
 
     assert_eq!(ticked(&hub), [0, 3]);
 }

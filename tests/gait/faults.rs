@@ -98,8 +98,11 @@ fn a_height_gives_metres_from_the_side_only() {
     };
     let speed_m_s = truth(&side_walk()).speed_m_s;
     assert_near(&by_height(&side_walk()), Measure::Speed, speed_m_s, 0.05 * speed_m_s);
-    let along = by_height(&Scenario::Normal.scene(Viewpoint::Corridor, 3));
-    assert_eq!(along.withheld[&Measure::Speed], Reason::NeedsFloorMarks);
+    let along = Scenario::Normal.scene(Viewpoint::Corridor, 3);
+    let unmeasured = walk_in(&poses(&along), &Setting { camera: None, ..marked(&along) });
+    for walk in [by_height(&along), unmeasured] {
+        assert_eq!(walk.withheld[&Measure::Speed], Reason::NeedsFloorMarks);
+    }
 }
 
 #[test]

@@ -63,6 +63,8 @@ pub struct Change {
     pub baseline: f64,
     pub recent: f64,
     pub level: Level,
+    /// The worsening, in multiples of the least that matters.
+    pub depth: f64,
 }
 
 impl Rule {
@@ -106,7 +108,7 @@ impl Rule {
         } else {
             Level::Steady
         };
-        Change { baseline, recent, level }
+        Change { baseline, recent, level, depth: worsening / limit }
     }
 
     /// Of a day's mean, in a usual patient.

@@ -44,8 +44,8 @@ impl AlertKind {
 pub enum Call {
     End,
     Leave,
-    /// With what was found.
-    Raise(String),
+    /// With what was found, and for a change its [`Change::depth`].
+    Raise(String, Option<f64>),
 }
 
 /// A patient's line on the ward's page.
@@ -126,9 +126,12 @@ impl Standing<'_> {
         let [slower, asymmetry] = self.changes(self.confirmed);
         let if_confirmed = self.changes(&all).into_iter().zip([&slower, &asymmetry]);
         let review =
-            if_confirmed.filter(|(_, is)| !matches!(is, Call::Raise(_))).find_map(|calls| {
-                let Call::Raise(found) = calls.0 else { return None };
-                Some(Call::Raise(format!("If the suggested walks are this patient's: {found}")))
+            if_confirmed.filter(|(_, is)| !matches!(is, Call::Raise(..))).find_map(|calls| {
+                let Call::Raise(found, _) = calls.0 else { return None };
+                Some(Call::Raise(
+                    format!("If the suggested walks are this patient's: {found}"),
+                    None,
+                ))
             });
         [
             (AlertKind::Stopped, self.stopped(&all)),
@@ -158,7 +161,10 @@ impl Standing<'_> {
                 Some((change, measure, conditions)) if change.level == Level::Worse => {
                     // Worth saying only where there is a choice.
                     let how = (diaries.len() > 1).then(|| format!(" ({conditions})"));
-                    Call::Raise(describe(change, measure) + &how.unwrap_or_default())
+                    Call::Raise(
+                        describe(change, measure) + &how.unwrap_or_default(),
+                        Some(change.depth),
+                    )
                 }
                 Some((Change { level: Level::Doubtful, .. }, ..)) => Call::Leave,
                 // A new aid must not end an alert just because it has no baseline yet.
@@ -190,11 +196,14 @@ impl Standing<'_> {
                     && self.outage_now().long_one_ended_at.is_none_or(is_long_ago)
                     && all.last().is_some_and(|walk| is_long_ago(walk.at)) =>
             {
-                Call::Raise(format!(
-                    "no walk seen since {}, after {} walking days in a week",
-                    self.zone.to_datetime(last.at).strftime("%a %-d %b, %H:%M"),
-                    dates.len(),
-                ))
+                Call::Raise(
+                    format!(
+                        "no walk seen since {}, after {} walking days in a week",
+                        self.zone.to_datetime(last.at).strftime("%a %-d %b, %H:%M"),
+                        dates.len(),
+                    ),
+                    None,
+                )
             }
             _ => Call::Leave,
         }
@@ -266,7 +275,7 @@ mod tests {
 
     fn raised(standing: Standing) -> Vec<AlertKind> {
         let calls = standing.calls().into_iter();
-        calls.filter(|(_, call)| matches!(call, Call::Raise(_))).map(|(kind, _)| kind).collect()
+        calls.filter(|(_, call)| matches!(call, Call::Raise(..))).map(|(kind, _)| kind).collect()
     }
 
     #[test]
@@ -290,7 +299,7 @@ mod tests {
     fn only_a_regular_walker_whose_bed_is_watched_can_have_stopped() {
         let regular = walks(0..11, 0.9, "stick");
         let found = "no walk seen since Sun 24 Jan, 12:00, after 7 walking days in a week";
-        assert_eq!(on_day_13(&regular, &[]).calls()[0].1, Call::Raise(found.into()));
+        assert_eq!(on_day_13(&regular, &[]).calls()[0].1, Call::Raise(found.into(), None));
         assert_eq!(raised(on_day_13(&walks(9..11, 0.9, "stick"), &[])), []);
         assert_eq!(raised(on_day_13(&walks(0..13, 0.9, "stick"), &[])), []);
         for watch in [Watch::NoBed, Watch::Blind("offline"), Watch::Since(noon(12))] {

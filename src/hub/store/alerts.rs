@@ -94,12 +94,21 @@ impl Store {
                     let sql = format!("UPDATE alerts SET ended_at = ?3 WHERE {holding}");
                     self.write(&sql, (id, name, Millis(*at)))?;
                 }
-                Call::Raise(found) => {
-                    let sql = format!("UPDATE alerts SET found = ?3 WHERE {holding}");
-                    if !self.write(&sql, (id, &name, found))? {
+                Call::Raise(found, depth) => {
+                    // Whoever acknowledged it has not seen a second change of the same size.
+                    let sql = format!(
+                        "UPDATE alerts SET ended_at = ?3
+                         WHERE {holding} AND acknowledged_at NOTNULL AND ?4 >= depth + 1"
+                    );
+                    self.write(&sql, (id, &name, Millis(*at), depth))?;
+                    let sql = format!(
+                        "UPDATE alerts SET found = ?3, depth = iif(acknowledged_at ISNULL, ?4, depth)
+                         WHERE {holding}"
+                    );
+                    if !self.write(&sql, (id, &name, found, depth))? {
                         self.write(
-                            "INSERT INTO alerts (patient, kind, found, raised_at) VALUES (?, ?, ?, ?)",
-                            (id, name, found, Millis(*at)),
+                            "INSERT INTO alerts (patient, kind, found, depth, raised_at) VALUES (?, ?, ?, ?, ?)",
+                            (id, name, found, depth, Millis(*at)),
                         )?;
                     }
                 }

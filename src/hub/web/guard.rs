@@ -8,12 +8,13 @@ use std::time::Duration;
 use anyhow::Context;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
 use jiff::Timestamp;
 
+use super::layout::encoded;
 use super::protect::wants_page;
 use super::route::{Rule, Who};
 use super::{App, Failure, Result, proxy};
@@ -67,7 +68,8 @@ pub async fn check(
     let Some(Holder { name, role, .. }) =
         identify(&app, rule, request.headers(), is_active).await?
     else {
-        return Ok(ask_who(rule, Some(&path[..]).filter(|_| is_only_looking && is_active)));
+        let page = (is_only_looking && is_active).then(|| way_back(request.uri()));
+        return Ok(ask_who(rule, page.as_deref()));
     };
     if path == "/" && role == Role::Technician {
         return Ok(Redirect::to("/fleet").into_response());
@@ -133,10 +135,16 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }
 
+/// Without its query, unless it cannot do without. A search for a patient must not stay in the
+/// address bar of a screen that has been signed out.
+fn way_back(page: &Uri) -> String {
+    if page.path() == "/compare" { page.to_string() } else { page.path().into() }
+}
+
 /// `page` is where to go after signing in.
 fn ask_who(rule: Rule, page: Option<&str>) -> Response {
     if !rule.takes_tokens {
-        let to = page.filter(|&page| page != "/").map(|page| format!("?to={page}"));
+        let to = page.filter(|&page| page != "/").map(|page| format!("?to={}", encoded(page)));
         return Redirect::to(&format!("/login{}", to.unwrap_or_default())).into_response();
     }
     let advice =

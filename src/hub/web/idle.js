@@ -11,7 +11,9 @@
     isActive = false;
     const response = await fetch("/awake", { method, redirect: "manual" }).catch(() => null);
     if (response?.type === "opaqueredirect") {
-      location.replace(`/login?to=${encodeURIComponent(location.pathname)}`);
+      // As the hub's own way back: no search for a patient stays in the address bar.
+      const query = location.pathname === "/compare" ? location.search : "";
+      location.replace(`/login?to=${encodeURIComponent(location.pathname + query)}`);
     }
   }
 

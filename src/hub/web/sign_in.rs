@@ -69,14 +69,14 @@ struct Onward {
 impl Onward {
     /// Never one on another site.
     fn path(&self) -> Option<&str> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.".contains(c);
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.?&=".contains(c);
         self.to
             .as_deref()
             .filter(|to| to.starts_with('/') && !to.starts_with("//") && to.chars().all(is_plain))
     }
 
     fn after(&self, action: &str) -> String {
-        self.path().map_or(action.into(), |path| format!("{action}?to={path}"))
+        self.path().map_or(action.into(), |path| format!("{action}?to={}", layout::encoded(path)))
     }
 }
 

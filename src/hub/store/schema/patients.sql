@@ -131,6 +131,8 @@ CREATE TABLE alerts (
     patient INTEGER NOT NULL REFERENCES patients ON DELETE CASCADE,
     kind TEXT NOT NULL,
     found TEXT NOT NULL,
+    -- How bad the change was when it was acknowledged, or is while it has not been.
+    depth REAL,
     raised_at INTEGER NOT NULL,
     ended_at INTEGER,
     acknowledged_by TEXT,

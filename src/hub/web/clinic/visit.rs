@@ -136,7 +136,7 @@ async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
             }
             @if can_go { (video_card) }
             (form_card(desk, store, id, &results, &videos)?)
-            @if !can_go { (stopwatch_card(id)) }
+            @if !can_go { div.pair.off-paper { (stopwatch_card(id)) } }
             details.off-paper #delete {
                 summary { "Delete this visit" }
                 div.row {
