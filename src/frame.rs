@@ -72,10 +72,11 @@ impl std::fmt::Debug for Frame {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn rgb_from_yuv([y, u, v]: [u8; 3]) -> [u8; 3] {
     let (y, u, v) = (298 * (i32::from(y) - 16) + 128, i32::from(u) - 128, i32::from(v) - 128);
-    [y + 409 * v, y - 100 * u - 208 * v, y + 516 * u].map(|value| (value >> 8).clamp(0, 255) as u8)
+    let byte = |value: i32| (value >> 8).clamp(0, 255) as u8;
+    [byte(y + 409 * v), byte(y - 100 * u - 208 * v), byte(y + 516 * u)]
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! Decodes a file or a stream with one ffmpeg process.
 //!
-//! Raw pictures come through a pipe. Their sizes and times are read from the log, where the
+//! Raw pictures come through a socket. Their sizes and times are read from the log, where the
 //! `showinfo` filter describes each picture before it is written.
 
 use std::collections::VecDeque;
@@ -53,12 +53,14 @@ impl Decoder {
             command.args("-nostdin -hide_banner -nostats -loglevel repeat+level+info".split(' '));
             command.args(["-filter_threads", "1", "-threads", &decoder_threads().to_string()]);
             command.args(["-max_pixels", &(MAX_SIDE_PX * MAX_SIDE_PX).to_string()]);
+            // No other picture is built on these, so their faint block edges spread nowhere.
+            command.args(["-skip_loop_filter", "noref"]);
             add_input(&mut command, generation)?;
             command.args(["-map", "0:V:0", "-vf", FILTERS, passthrough, "passthrough"]);
             command.args("-enc_time_base 1:1000000 -threads 1 -avioflags direct".split(' '));
             command.args(["-f", "rawvideo", "pipe:1"]);
             let program =
-                Program::start(&mut command, patience).map_err(|error| match error.kind() {
+                Program::start(command, patience).map_err(|error| match error.kind() {
                     ErrorKind::NotFound => anyhow!(NOT_INSTALLED),
                     _ => anyhow!(error).context("cannot start ffmpeg"),
                 })?;
@@ -139,9 +141,12 @@ struct Picture {
 /// What ffmpeg has said so far.
 #[derive(Default)]
 pub struct Log {
-    /// Described, but not yet read from the pipe.
+    /// Described, but not yet read from the socket.
     pictures: VecDeque<Picture>,
     pub duration_s: Option<f64>,
+    /// The rate that the timestamps keep, and the one that an Android phone says it filmed at.
+    pub played_hz: Option<f64>,
+    pub captured_hz: Option<f64>,
     /// The first few, and the last, as `[part] message`.
     errors: Vec<String>,
     /// Pictures since the last error, if there was one.
@@ -177,6 +182,11 @@ impl Log {
             self.note_picture(message);
         } else if let Some(clock) = message.strip_prefix("  Duration: ") {
             self.duration_s = clock.split(',').next().and_then(seconds);
+        } else if let Some(rate) = message.strip_prefix("    com.android.capture.fps: ") {
+            self.captured_hz = rate.parse().ok();
+        } else if message.trim_start().starts_with("Stream #0:") && self.played_hz.is_none() {
+            let rate = message.split(", ").find_map(|part| part.strip_suffix(" tbr"));
+            self.played_hz = rate.and_then(|rate| rate.parse().ok());
         } else if matches!(level, "error" | "fatal" | "panic")
             // The demuxer's word for a packet that is not all there.
             || level == "warning" && message.starts_with("Packet corrupt")

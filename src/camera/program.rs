@@ -1,8 +1,10 @@
 //! A child program that writes raw pictures to its standard output.
 
 use std::io::{self, ErrorKind, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -10,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 /// Killed when dropped.
 pub struct Program {
     child: Child,
-    pictures: ChildStdout,
+    pictures: UnixStream,
     log: ChildStderr,
     unread_log: Vec<u8>,
     /// How long the program may stay silent before reading fails with `TimedOut`.
@@ -21,17 +23,19 @@ impl Program {
     /// The log is collected in passing rather than waited on: ffmpeg writes it in a dozen pieces
     /// a frame, and each would wake us.
     const LOG_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+    /// Linux doubles it, and wakes a writer once a quarter is left: still a whole 720p picture.
+    const BUFFER_BYTES: usize = 3 << 20;
     const MAX_UNREAD_LOG: usize = 1 << 20;
 
-    pub fn start(command: &mut Command, patience: Duration) -> io::Result<Self> {
-        // In a group of its own, so that Ctrl-C is not mistaken for a failing camera.
-        let mut child =
-            command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()?;
-        let pictures = child.stdout.take().expect("piped above");
-        let log = child.stderr.take().expect("piped above");
+    pub fn start(mut command: Command, patience: Duration) -> io::Result<Self> {
+        // A pipe costs three times as much: its pages are small, and both ends copy under one lock.
+        let (pictures, output) = UnixStream::pair()?;
         // Only a saving: the system may allow less.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&pictures, 1 << 20);
+        let _ = socket2::SockRef::from(&output).set_send_buffer_size(Self::BUFFER_BYTES);
+        // In a group of its own, so that Ctrl-C is not mistaken for a failing camera.
+        command.stdout(OwnedFd::from(output)).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn()?;
+        let log = child.stderr.take().expect("piped above");
         let program = Self { child, pictures, log, unread_log: Vec::new(), patience };
         rustix::io::ioctl_fionbio(&program.log, true)?;
         Ok(program)

@@ -80,7 +80,7 @@ impl Ribbon {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", &format!(r#"exec "$0" "$@" {redirect}"#), maker.program]);
         command.args(arguments.split(' ')).stdin(Stdio::null());
-        let program = Program::start(&mut command, PATIENCE).context("cannot start /bin/sh")?;
+        let program = Program::start(command, PATIENCE).context("cannot start /bin/sh")?;
         let (times_s, complaint) = Default::default();
         Ok(Self { maker, program, size: settings.size, times_s, complaint })
     }

@@ -32,6 +32,7 @@ pub struct VideoFile {
     decoder: Decoder,
     orientation: Orientation,
     cut_off: bool,
+    slowed_by: f64,
     frame: Frame,
     spare: Vec<u8>,
     timeline: Timeline,
@@ -50,16 +51,20 @@ impl VideoFile {
             let decoder = Decoder::start(
                 |command, _| {
                     command.args(["-protocol_whitelist", "file", "-format_whitelist", CONTAINERS]);
+                    // Or ffmpeg would close a long gap, and join two recordings into one walk.
+                    command.arg("-copyts");
                     command.args(["-i", "file:/dev/fd/0"]).stdin(File::open(path)?);
                     Ok(())
                 },
                 PATIENCE,
             )?;
+            let slowed_by = slowed_by(decoder.log())?;
             let mut video = Self {
                 path: path.to_owned(),
                 decoder,
                 orientation,
                 cut_off,
+                slowed_by,
                 frame: Frame::black(2, 2),
                 spare: Vec::new(),
                 timeline: Timeline::default(),
@@ -74,7 +79,7 @@ impl VideoFile {
 
     /// As the file states it: good for a progress bar, not for measuring.
     pub fn duration_s(&self) -> Option<f64> {
-        self.decoder.log().duration_s
+        self.decoder.log().duration_s.map(|it| it / self.slowed_by)
     }
 
     /// `None` after the last frame of a whole file. A file that is cut off gives the frames it
@@ -86,7 +91,7 @@ impl VideoFile {
 
     fn advance(&mut self) -> Result<bool> {
         while self.decoder.read(&mut self.frame)? {
-            if let Some(time_s) = self.timeline.place(self.frame.time_s)? {
+            if let Some(time_s) = self.timeline.place(self.frame.time_s / self.slowed_by)? {
                 self.frame.time_s = time_s;
                 self.orientation.apply(&mut self.frame, &mut self.spare);
                 return Ok(true);
@@ -134,6 +139,20 @@ impl VideoFile {
             let cause = log.errors().first().map_or("no frames", String::as_str);
             format!("no frame can be decoded (ffmpeg: {cause}); export it again as H.264 in MP4")
         }
+    }
+}
+
+/// Android saves slow motion with the timestamps of its playback, and the true rate in a tag.
+fn slowed_by(log: &ffmpeg::Log) -> Result<f64> {
+    let Some((captured_hz, played_hz)) = log.captured_hz.zip(log.played_hz) else { return Ok(1.0) };
+    match (captured_hz / played_hz).round() {
+        // Also what a converter leaves when it drops frames and keeps the tag.
+        2.0..4.0 if captured_hz >= 1.9 * played_hz => bail!(
+            "it was filmed at {captured_hz} frames a second and plays at {played_hz}, so it may be \
+             slow motion; use the phone's own file, or film it again at normal speed"
+        ),
+        times @ 4.0..=64.0 => Ok(times),
+        _ => Ok(1.0),
     }
 }
 

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::Shared;
 use super::chores::Nudge;
-use super::store::{Batch, Store};
+use super::store::{Parcel, Store};
 use crate::clock::{self, Clock, System};
 use crate::wire::{self, Action, Health, LinkEvent, Message, Receipt, Reply, Topic, UnitName};
 
@@ -36,8 +36,39 @@ pub struct Trouble {
     pub connected_at: Option<Instant>,
 }
 
-/// `None` asks the thread to stop.
-type Event = Option<LinkEvent>;
+pub enum Event {
+    /// Connected, or else why not.
+    Broker(Option<String>),
+    Arrived(UnitName, Arrival),
+    Stop,
+}
+
+pub enum Arrival {
+    Parcel(Parcel),
+    Other(Topic, Message),
+}
+
+impl Event {
+    /// Records are read here, on the link's thread, while ingest's own waits for the disk.
+    pub fn of(event: LinkEvent) -> Option<Self> {
+        let message = match event {
+            LinkEvent::Up => return Some(Self::Broker(None)),
+            LinkEvent::Down(why) => return Some(Self::Broker(Some(why))),
+            LinkEvent::Message(message) => message,
+        };
+        let Some((unit, topic)) = Topic::parse(&message.topic) else {
+            warn!("ignored a message on {:?}, which names no unit", message.topic);
+            return None;
+        };
+        let arrival = match topic {
+            // This is how a retained message is cleared.
+            _ if message.payload.is_empty() => return None,
+            Topic::Assessment | Topic::Signature => Arrival::Parcel(Parcel::open(&message.payload)),
+            _ => Arrival::Other(topic, message),
+        };
+        Some(Self::Arrived(unit, arrival))
+    }
+}
 
 /// Runs until it is dropped.
 pub struct Ingest {
@@ -77,7 +108,7 @@ impl Ingest {
 
 impl Drop for Ingest {
     fn drop(&mut self) {
-        let _ = self.events.send(None);
+        let _ = self.events.send(Event::Stop);
         self.thread.take().map(JoinHandle::join);
     }
 }
@@ -97,21 +128,20 @@ impl Worker {
     fn run(mut self, inbox: Receiver<Event>) {
         let mut is_stopping = false;
         while !is_stopping {
-            let first = self.unsent.is_empty().then(|| inbox.recv().unwrap_or_default());
+            let first = self.unsent.is_empty().then(|| inbox.recv().unwrap_or(Event::Stop));
             let mut messages = Vec::new();
             for event in first.into_iter().chain(inbox.try_iter()).take(MAX_BATCH) {
                 match event {
-                    Some(LinkEvent::Message(message)) => messages.push(message),
-                    Some(LinkEvent::Up) => self.note_broker(None),
-                    Some(LinkEvent::Down(why)) => self.note_broker(Some(why)),
-                    None => is_stopping = true,
+                    Event::Arrived(unit, arrival) => messages.push((unit, arrival)),
+                    Event::Broker(failure) => self.note_broker(failure),
+                    Event::Stop => is_stopping = true,
                 }
             }
+            let is_behind = messages.len() == MAX_BATCH && !is_stopping;
             if !messages.is_empty() {
-                let outcome = self.store(&messages);
+                let outcome = self.store(messages);
                 self.note(outcome);
             }
-            let is_behind = messages.len() == MAX_BATCH && !is_stopping;
             // In a flood, walks come first; each minute's chores catch up with them.
             if !is_behind && self.unsent.values().any(|receipt| !receipt.ids.is_empty()) {
                 self.chores.records_arrived();
@@ -149,19 +179,21 @@ impl Worker {
         }
     }
 
-    fn store(&mut self, messages: &[Message]) -> Result<()> {
+    fn store(&mut self, messages: Vec<(UnitName, Arrival)>) -> Result<()> {
         let now = System.wall();
         let batch = self.store.batch(now)?;
         // Should the batch fail, they are all dropped, and the units send those records again.
         let mut receipts = std::mem::take(&mut self.unsent);
-        for message in messages {
-            match Topic::parse(&message.topic) {
-                // This is how a retained message is cleared.
-                Some(_) if message.payload.is_empty() => {}
-                Some((unit, topic)) => {
-                    self.take(&batch, &unit, topic, message, now, &mut receipts)?
+        for (unit, arrival) in messages {
+            match arrival {
+                Arrival::Parcel(parcel) => {
+                    if let Some(id) = batch.parcel(&unit, parcel)? {
+                        receipts.entry(unit).or_default().ids.push(id);
+                    }
                 }
-                None => warn!("ignored a message on {:?}, which names no unit", message.topic),
+                Arrival::Other(topic, message) => {
+                    self.take(&unit, topic, &message, now, &mut receipts)?
+                }
             }
         }
         batch.commit()?;
@@ -185,7 +217,6 @@ impl Worker {
     /// Adds one message to the batch, and its answer to the unit's receipt.
     fn take(
         &self,
-        batch: &Batch,
         unit: &UnitName,
         topic: Topic,
         Message { payload, retained, .. }: &Message,
@@ -195,11 +226,6 @@ impl Worker {
         let mut answer =
             |add: &dyn Fn(&mut Receipt)| add(receipts.entry(unit.clone()).or_default());
         match topic {
-            Topic::Assessment | Topic::Signature => {
-                if let Some(id) = batch.assessment(unit, payload)? {
-                    answer(&|receipt| receipt.ids.push(id));
-                }
-            }
             Topic::Status => {
                 let online = payload == wire::ONLINE.as_bytes();
                 self.store.take_status(unit, online, now)?;
@@ -232,7 +258,7 @@ impl Worker {
                     self.store.take_echo(&alert)?;
                 }
             }
-            Topic::Receipt | Topic::Command => {}
+            Topic::Assessment | Topic::Signature | Topic::Receipt | Topic::Command => {}
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use jiff::tz::TimeZone;
 
 use self::chores::Chores;
-use self::ingest::{Ingest, Trouble};
+use self::ingest::{Event, Ingest, Trouble};
 use self::post::Post;
 use self::store::Store;
 pub use self::web::addresses;
@@ -82,7 +82,7 @@ impl Hub {
         let events = inbox.0.clone();
         let shared = Arc::new(Shared {
             zone: settings.time_zone.clone().unwrap_or_else(TimeZone::system),
-            post: Post::open(broker, move |event| drop(events.send(Some(event)))),
+            post: Post::open(broker, move |event| drop(Event::of(event).map(|it| events.send(it)))),
             trouble: Mutex::new(Trouble { broker: connecting, ..Trouble::default() }),
             settings,
             ward,

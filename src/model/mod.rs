@@ -22,7 +22,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 pub use self::engine::LayerTime;
-pub use self::kernels::{Kernels, Peak, Work};
+pub use self::kernels::{Kernels, Peak, Work, vectorised};
 pub use self::network::Network;
 pub use self::ranges::Calibration;
 pub use crate::config::Engine;

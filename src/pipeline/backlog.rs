@@ -20,14 +20,14 @@ pub struct Backlog(BTreeMap<u64, Pending>);
 
 struct Pending {
     poses: Vec<Pose>,
-    reviewed_s: f64,
+    review_due_s: f64,
 }
 
 impl Backlog {
     pub fn add(&mut self, id: u64, pose: Pose) {
         self.0
             .entry(id)
-            .or_insert(Pending { poses: Vec::new(), reviewed_s: pose.time_s })
+            .or_insert(Pending { poses: Vec::new(), review_due_s: pose.time_s + ENDED_AFTER_S })
             .poses
             .push(pose);
     }
@@ -58,15 +58,18 @@ impl Pending {
     fn review(&mut self, setting: &Setting, readers: &mut Readers) -> Vec<Finding> {
         let [first, .., last] = &self.poses[..] else { return Vec::new() };
         let (now_s, kept_s) = (last.time_s, last.time_s - first.time_s);
-        if now_s - self.reviewed_s < REVIEW_EVERY_S || kept_s < ENDED_AFTER_S {
+        if now_s < self.review_due_s {
             return Vec::new();
         }
-        self.reviewed_s = now_s;
         let has_ended = |finding: &Finding| {
             now_s - finding.end_s() >= ENDED_AFTER_S || kept_s >= LONGEST_KEPT_S
         };
         let (ended, under_way): (Vec<_>, Vec<_>) =
             gait::findings(&self.poses, setting).into_iter().partition(has_ended);
+
+        // Nothing can have ended sooner, and each review fits every swing again.
+        let first_end_s = under_way.iter().map(Finding::end_s).fold(now_s, f64::min);
+        self.review_due_s = (first_end_s + ENDED_AFTER_S).max(now_s + REVIEW_EVERY_S);
 
         let idle_until_s = under_way
             .iter()

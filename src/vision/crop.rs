@@ -1,12 +1,13 @@
 //! Cuts the network's square RGB input out of a frame, converting only the pixels it needs.
 
+use std::ops::Range;
+
 use super::area::Area;
 use crate::frame::{Frame, rgb_from_yuv};
-use crate::model::pose::CROP_PX;
+use crate::model::pose::{CROP_BYTES, CROP_PX};
+use crate::model::vectorised;
 use crate::pose::Greys;
 
-/// Colour is kept at half the detail, as it is in the frame.
-const CHROMA_PX: usize = CROP_PX / 2;
 const BLACK: [u8; 3] = [16, 128, 128];
 /// A crop whose brightest luma is below this is brightened to it: the network knows few night pictures.
 const BRIGHT_LUMA: f32 = 200.0;
@@ -18,15 +19,20 @@ pub struct Crop {
     rgb: Vec<u8>,
 }
 
-/// A place between two neighbouring pixels: the first one, and the second's weight in 256ths.
-type Tap = (usize, u16);
+/// Along one axis, the crop's pixels that lie in a plane. Each is between two of the plane's.
+struct Taps {
+    first: usize,
+    before: Vec<usize>,
+    /// Of the pixel after, in 256ths.
+    weights: Vec<u16>,
+}
 
 impl Default for Crop {
     fn default() -> Self {
         Self {
-            planes: [CROP_PX, CHROMA_PX, CHROMA_PX].map(|side| vec![0; side * side]),
+            planes: BLACK.map(|value| vec![value; CROP_PX * CROP_PX]),
             blended_row: Vec::new(),
-            rgb: vec![0; 3 * CROP_PX * CROP_PX],
+            rgb: vec![0; CROP_BYTES],
         }
     }
 }
@@ -35,24 +41,22 @@ impl Crop {
     /// Whatever of `square` lies outside the frame is black.
     pub fn cut(&mut self, frame: &Frame, square: &Area) -> &[u8] {
         self.cut_luma(frame, square);
-        for plane in 1..3 {
-            self.resample(frame, square, plane);
-        }
-        let [luma, blue, red] = &self.planes;
-        let rows = self.rgb.chunks_exact_mut(3 * CROP_PX).zip(luma.chunks_exact(CROP_PX));
-        for (row, (rgb, luma)) in rows.enumerate() {
-            let [blue, red] = [blue, red].map(|it| &it[row / 2 * CHROMA_PX..][..CHROMA_PX]);
-            let pairs = rgb.as_chunks_mut::<6>().0.iter_mut().zip(luma.as_chunks::<2>().0);
-            for (((rgb, luma), &u), &v) in pairs.zip(blue).zip(red) {
-                *rgb = bytemuck::cast(luma.map(|y| rgb_from_yuv([y, u, v])));
-            }
-        }
+        self.resample(frame, square, 1..3);
+        let ([luma, blue, red], pixels) = (&self.planes, self.rgb.as_chunks_mut().0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (((rgb, &y), &u), &v) in pixels.iter_mut().zip(luma).zip(blue).zip(red) {
+                    *rgb = rgb_from_yuv([y, u, v]);
+                }
+            },
+        );
         &self.rgb
     }
 
     /// As much of a cut as [`Self::greys`] needs.
     pub fn cut_luma(&mut self, frame: &Frame, square: &Area) {
-        self.resample(frame, square, 0);
+        self.resample(frame, square, 0..1);
         brighten(&mut self.planes[0]);
     }
 
@@ -66,46 +70,61 @@ impl Crop {
         })))
     }
 
-    fn resample(&mut self, frame: &Frame, square: &Area, plane: usize) {
-        let shrink = if plane == 0 { 1 } else { 2 };
-        let (source, width, height) =
-            (frame.planes()[plane], frame.width() / shrink, frame.height() / shrink);
-        let (side, step) = (CROP_PX / shrink, square.size().x / CROP_PX as f32);
-        let (left, columns) = taps(square.min.x / shrink as f32, step, side, width);
-        let (top, rows) = taps(square.min.y / shrink as f32, step, side, height);
-        self.planes[plane].fill(BLACK[plane]);
-        let (Some(&(first, _)), Some(&(last, _))) = (columns.first(), columns.last()) else {
-            return;
-        };
-
-        for (out, &(y, down)) in self.planes[plane].chunks_exact_mut(side).skip(top).zip(&rows) {
-            let [upper, lower] = [y, y + 1].map(|y| &source[y * width..][first..last + 2]);
-            let blend = |(&upper, &lower): (&u8, &u8)| {
-                u16::from(upper) * (256 - down) + u16::from(lower) * down
-            };
-            self.blended_row.clear();
-            self.blended_row.extend(upper.iter().zip(lower).map(blend));
-            for (out, &(x, across)) in out[left..].iter_mut().zip(&columns) {
-                let (pair, across) = (&self.blended_row[x - first..][..2], u32::from(across));
-                *out = ((u32::from(pair[0]) * (256 - across)
-                    + u32::from(pair[1]) * across
-                    + (1 << 15))
-                    >> 16) as u8;
+    /// `planes` are the luma's, or both of the chroma's.
+    fn resample(&mut self, frame: &Frame, square: &Area, planes: Range<usize>) {
+        let shrink = if planes.start == 0 { 1 } else { 2 };
+        let (width, height) = (frame.width() / shrink, frame.height() / shrink);
+        let step = square.size().x / (CROP_PX * shrink) as f32;
+        let columns = Taps::new(square.min.x / shrink as f32, step, width);
+        let rows = Taps::new(square.min.y / shrink as f32, step, height);
+        self.blended_row.resize(width, 0);
+        for plane in planes {
+            let (source, out) = (frame.planes()[plane], &mut self.planes[plane]);
+            out.fill(BLACK[plane]);
+            let out_rows = out.chunks_exact_mut(CROP_PX).skip(rows.first);
+            for ((out, &y), &down) in out_rows.zip(&rows.before).zip(&rows.weights) {
+                let pair = source[y * width..][..2 * width].split_at(width);
+                vectorised(
+                    #[inline(always)]
+                    || columns.blend(pair, down, &mut self.blended_row, out),
+                );
             }
         }
     }
 }
 
-/// Along one axis: the first crop pixel that lies in the plane, and the taps from there on.
-fn taps(start: f32, step: f32, side: usize, plane_side: usize) -> (usize, Vec<Tap>) {
-    let place = |index: usize| start + (index as f32 + 0.5) * step;
-    let inside =
-        |index: &usize| plane_side > 1 && (0.0..plane_side as f32).contains(&place(*index));
-    let tap = |index: usize| {
-        let at = (place(index) - 0.5).clamp(0.0, plane_side as f32 - 1.001);
-        (at as usize, (at.fract() * 256.0).round() as u16)
-    };
-    ((0..side).find(inside).unwrap_or(0), (0..side).filter(inside).map(tap).collect())
+impl Taps {
+    fn new(start: f32, step: f32, plane_side: usize) -> Self {
+        let place = |index: usize| start + (index as f32 + 0.5) * step;
+        let inside =
+            |index: &usize| plane_side > 1 && (0.0..plane_side as f32).contains(&place(*index));
+        let tap = |index: usize| {
+            let at = (place(index) - 0.5).clamp(0.0, plane_side as f32 - 1.001);
+            (at as usize, (at.fract() * 256.0).round() as u16)
+        };
+        let (before, weights) = (0..CROP_PX).filter(inside).map(tap).unzip();
+        Self { first: (0..CROP_PX).find(inside).unwrap_or(0), before, weights }
+    }
+
+    /// One row of the crop from two of the plane. In three passes, so that only the picking of
+    /// pixels goes one at a time.
+    #[inline(always)]
+    fn blend(&self, (upper, lower): (&[u8], &[u8]), down: u16, row: &mut [u16], out: &mut [u8]) {
+        let (Some(&left), Some(&right)) = (self.before.first(), self.before.last()) else { return };
+        let sources = upper[left..].iter().zip(&lower[left..]);
+        for (blended, (&upper, &lower)) in row[left..right + 2].iter_mut().zip(sources) {
+            *blended = u16::from(upper) * (256 - down) + u16::from(lower) * down;
+        }
+        let mut pairs = [[0u16; 2]; CROP_PX];
+        for (pair, &x) in pairs.iter_mut().zip(&self.before) {
+            pair.copy_from_slice(&row[x..x + 2]);
+        }
+        for ((out, pair), &across) in out[self.first..].iter_mut().zip(&pairs).zip(&self.weights) {
+            let (before, after, across) =
+                (u32::from(pair[0]), u32::from(pair[1]), u32::from(across));
+            *out = ((before * (256 - across) + after * across + (1 << 15)) >> 16) as u8;
+        }
+    }
 }
 
 fn brighten(luma: &mut [u8]) {

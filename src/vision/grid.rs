@@ -3,6 +3,7 @@
 use nalgebra::Vector2;
 
 use crate::frame::Frame;
+use crate::model::vectorised;
 
 /// Enough that someone a twelfth of the picture tall covers several cells.
 const CELLS_ALONG: usize = 160;
@@ -26,19 +27,16 @@ impl Grid {
         let cell_px = frame.width().max(frame.height()).div_ceil(CELLS_ALONG).max(MIN_CELL_PX);
         let (width, height) = (frame.width() / cell_px, frame.height() / cell_px);
         let rows_read = cell_px.min(ROWS_READ);
-        let mut cells = Vec::with_capacity(width * height);
-        let mut sums = vec![0u16; width * cell_px];
-        for y in 0..height {
-            sums.fill(0);
-            for read in 0..rows_read {
+        let mut cells = vec![0.0; width * height];
+        let (mut sums, mut spare) = (vec![0; width * cell_px], vec![0; width * cell_px]);
+        for (y, means) in cells.chunks_exact_mut(width.max(1)).enumerate() {
+            let rows = (0..rows_read).map(|read| {
                 let row = y * cell_px + (2 * read + 1) * cell_px / (2 * rows_read);
-                for (sum, &luma) in sums.iter_mut().zip(&frame.luma()[row * frame.width()..]) {
-                    *sum += u16::from(luma);
-                }
-            }
-            let mean = |cell: &[u16]| cell.iter().map(|&sum| u32::from(sum)).sum::<u32>() as f32;
-            cells.extend(
-                sums.chunks_exact(cell_px).map(|cell| mean(cell) / (rows_read * cell_px) as f32),
+                &frame.luma()[row * frame.width()..]
+            });
+            vectorised(
+                #[inline(always)]
+                || average(rows, &mut sums, &mut spare, means),
             );
         }
         Self { width, height, cell_px, time_s: frame.time_s, cells }
@@ -78,5 +76,35 @@ impl Grid {
             }
         }
         cells
+    }
+}
+
+/// `sums` and `spare` are as long as the cells of `means` are wide together.
+#[inline(always)]
+fn average<'a>(
+    rows: impl ExactSizeIterator<Item = &'a [u8]>,
+    mut sums: &'a mut [u16],
+    mut spare: &'a mut [u16],
+    means: &mut [f32],
+) {
+    let mut across = sums.len() / means.len();
+    let pixels = (rows.len() * across) as f32;
+    sums.fill(0);
+    for row in rows {
+        for (sum, &luma) in sums.iter_mut().zip(row) {
+            *sum += u16::from(luma);
+        }
+    }
+    // Neighbours can be added a whole vector at a time, unlike a cell of any width.
+    while across.is_multiple_of(2) {
+        across /= 2;
+        for (sum, [left, right]) in spare[..across * means.len()].iter_mut().zip(sums.as_chunks().0)
+        {
+            *sum = left + right;
+        }
+        (sums, spare) = (spare, sums);
+    }
+    for (mean, cell) in means.iter_mut().zip(sums.chunks_exact(across)) {
+        *mean = f32::from(cell.iter().sum::<u16>()) / pixels;
     }
 }

@@ -39,6 +39,8 @@ pub struct MotionGate {
     recent: VecDeque<(Grid, Vector2<f32>)>,
     last_change: f32,
     moved_s: Vec<f64>,
+    /// The cells that have moved within [`HOLD_S`].
+    moving: Vec<usize>,
 }
 
 impl MotionGate {
@@ -48,6 +50,7 @@ impl MotionGate {
             pan: Pan::new(&grid),
             last_change: 0.0,
             moved_s: vec![f64::MIN; grid.cells.len()],
+            moving: Vec::new(),
             recent: VecDeque::from([(grid, Vector2::zeros())]),
         }
     }
@@ -102,23 +105,22 @@ impl MotionGate {
         // A shaken camera also turns and blurs, which leaves traces along every edge.
         let edge_allowance = (2.0 * slide.norm()).min(1.0);
 
-        for y in 1..grid.height.saturating_sub(1) {
-            for x in 1..grid.width.saturating_sub(1) {
-                let excess = (changes[y * grid.width + x] - light_change).abs() - threshold;
-                if excess > 0.0 && excess > edge_allowance * grid.slope(x, y).norm() {
-                    self.moved_s[y * grid.width + x] = grid.time_s;
+        let is_moving = |moved_s: f64| moved_s > grid.time_s - HOLD_S;
+        self.moving.retain(|&cell| is_moving(self.moved_s[cell]));
+        for (cell, change) in changes.iter().enumerate() {
+            let excess = (change - light_change).abs() - threshold;
+            if excess > 0.0 {
+                let (x, y) = (cell % grid.width, cell / grid.width);
+                if (1..grid.width - 1).contains(&x)
+                    && (1..grid.height - 1).contains(&y)
+                    && excess > edge_allowance * grid.slope(x, y).norm()
+                    && !is_moving(std::mem::replace(&mut self.moved_s[cell], grid.time_s))
+                {
+                    self.moving.push(cell);
                 }
             }
         }
-    }
-
-    fn moving_cells(&self) -> impl Iterator<Item = usize> {
-        let since_s = self.grid().time_s - HOLD_S;
-        self.moved_s
-            .iter()
-            .enumerate()
-            .filter(move |(_, moved_s)| **moved_s > since_s)
-            .map(|(cell, _)| cell)
+        self.moving.sort();
     }
 
     fn centre_of(&self, cell: usize) -> Point2<f32> {
@@ -128,14 +130,18 @@ impl MotionGate {
     }
 
     pub fn is_moving_in(&self, area: &Area) -> bool {
-        self.moving_cells().filter(|&cell| area.contains(self.centre_of(cell))).nth(1).is_some()
+        self.moving.iter().filter(|&&cell| area.contains(self.centre_of(cell))).nth(1).is_some()
     }
 
     /// The outlines of the patches of motion that nothing explains, strongest first.
     pub fn patches(&self, is_explained: impl Fn(Point2<f32>) -> bool) -> Vec<Area> {
         let Grid { width, height, .. } = *self.grid();
-        let seeds: Vec<usize> =
-            self.moving_cells().filter(|&cell| !is_explained(self.centre_of(cell))).collect();
+        let seeds: Vec<usize> = self
+            .moving
+            .iter()
+            .copied()
+            .filter(|&cell| !is_explained(self.centre_of(cell)))
+            .collect();
         if seeds.len() < MIN_PATCH_CELLS {
             return Vec::new();
         }

@@ -48,6 +48,30 @@ fn assert_like_the_clean_clip(path: &Path, count: usize) {
 }
 
 #[test]
+fn an_android_phones_slow_motion_is_timed_as_it_was_filmed() {
+    let dir = tempdir().unwrap();
+    let slowed = |times: f64| {
+        let options = format!(
+            "-qp 1 -vf setpts={times}*PTS -r {} -metadata com.android.capture.fps={RATE_HZ} \
+             -movflags use_metadata_tags",
+            RATE_HZ / times
+        );
+        clip(dir.path(), &format!("{times}.mp4"), &options)
+    };
+    assert_like_the_clean_clip(&slowed(1.0), FRAMES);
+    assert_like_the_clean_clip(&slowed(4.0), FRAMES);
+    assert_refused(&slowed(2.0), "may be slow motion");
+}
+
+#[test]
+fn a_long_gap_in_a_recorders_stream_stays_a_gap() {
+    let dir = tempdir().unwrap();
+    let options = r"-c:v libx264 -bf 0 -vf setpts='PTS+gte(N\,20)*15/TB' -fps_mode passthrough";
+    let frames = frames_of(&clip(dir.path(), "gap.ts", options));
+    assert!((frames[20].time_s - frames[19].time_s - 15.05).abs() < 0.01);
+}
+
+#[test]
 fn recordings_of_every_kind_give_the_clean_clip() {
     let dir = tempdir().unwrap();
     for (name, options) in [

@@ -10,7 +10,7 @@ use crate::assessment::{GaitSignature, WalkId};
 use crate::clock::is_plausible;
 use crate::db::Millis;
 use crate::wire::payload::{self, Unreadable};
-use crate::wire::{Header, Record, UnitName};
+use crate::wire::{Record, UnitName};
 
 /// Of payloads without even an id, which no unit of ours sends and none is told were kept.
 const MAX_UNIDENTIFIED: u32 = 1000;
@@ -24,6 +24,21 @@ pub enum Cause {
     OtherUnit,
     Malformed,
     Unidentified,
+}
+
+/// A payload that has been read. That needs no database, so another thread can do it.
+pub struct Parcel {
+    /// Without the signature.
+    payload: Vec<u8>,
+    signature: Option<GaitSignature>,
+    record: Result<Record, Unreadable>,
+}
+
+impl Parcel {
+    pub fn open(payload: &[u8]) -> Self {
+        let (payload, signature) = payload::without_signature(payload);
+        Self { record: Record::decode(&payload), payload: payload.into(), signature }
+    }
 }
 
 /// Nothing in it is kept, and nothing may be receipted, until [`Batch::commit`] has returned.
@@ -45,17 +60,14 @@ impl Batch<'_> {
         Ok(self.transaction.commit()?)
     }
 
-    /// Stores the payload unless it is known, or else sets it aside. Returns the id to receipt.
     pub fn assessment(&self, sender: &UnitName, payload: &[u8]) -> Result<Option<WalkId>> {
-        // A hub that is behind is sent much twice, so that must cost it little.
-        if let Some(Header { id, .. }) = Header::at_front(payload)
-            && self.has(id)?
-        {
-            return Ok(Some(id));
-        }
-        let (payload, signature) = payload::without_signature(payload);
-        let payload = &payload[..];
-        let (id, cause, detail) = match Record::decode(payload) {
+        self.parcel(sender, Parcel::open(payload))
+    }
+
+    /// Stores the payload unless it is known, or else sets it aside. Returns the id to receipt.
+    pub fn parcel(&self, sender: &UnitName, parcel: Parcel) -> Result<Option<WalkId>> {
+        let (payload, signature) = (&parcel.payload[..], parcel.signature);
+        let (id, cause, detail) = match parcel.record {
             Ok(record) if record.unit == *sender || self.has(record.subject.id())? => {
                 self.insert(&record, payload, signature)?;
                 return Ok(Some(record.subject.id()));
@@ -66,6 +78,9 @@ impl Batch<'_> {
             }
             Err(error) => {
                 let id = payload::id_of(payload);
+                if id.map_or(Ok(false), |id| self.has(id))? {
+                    return Ok(id);
+                }
                 let cause = match (&error, id) {
                     (Unreadable::Newer, _) => Cause::Newer,
                     (_, Some(_)) => Cause::Malformed,

@@ -22,13 +22,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 use rusqlite_migration::M;
 
 pub use self::alerts::{Alert, Listed, MOST_SUGGESTIONS, MOST_WALKS};
 pub use self::assignments::{Assignment, Signature, State};
 pub use self::backup::{REPLACED_KEPT_DAYS, Restored};
-pub use self::batch::{Batch, Cause};
+pub use self::batch::{Batch, Cause, Parcel};
 pub use self::decisions::{Confirmed, Decision, Exported, Matter};
 pub use self::patients::{Details, Note, Patient, Stay};
 pub use self::retention::Retention;
@@ -109,6 +110,8 @@ impl Store {
             "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 80000000",
         )?;
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise SQLite plans some statements anew for each value that is bound to them.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // A transaction that began by reading could not write once another had committed.
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         // SQLite's own pauses grow to 100 ms, and would miss the gaps between ingest's commits.

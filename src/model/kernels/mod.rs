@@ -31,7 +31,7 @@ use layout::Aligned;
 pub use layout::{ALIGNMENT, Layout, Storage};
 pub use peak::Peak;
 use simd::Simd;
-pub use simd::{Isa, Kernels};
+pub use simd::{Isa, Kernels, vectorised};
 
 /// One thread's share of one run of a kernel.
 #[derive(Clone, Copy)]

@@ -155,7 +155,7 @@ impl Header {
     }
 
     /// Ours come first, and reading no further halves the cost of decoding a record.
-    pub fn at_front(payload: &[u8]) -> Option<Self> {
+    fn at_front(payload: &[u8]) -> Option<Self> {
         const MAP_OF_EIGHT: &[u8] = &[0xa8];
         let (0xa8..=0xb7, entries) = payload.split_first()? else { return None };
         let entries = Some(entries).filter(|_| payload.len() <= MAX_BYTES)?;

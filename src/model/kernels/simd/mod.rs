@@ -109,6 +109,18 @@ pub(super) fn prefetch_beyond<T>(current: *const T) {
     prefetch(current.wrapping_byte_add(6144));
 }
 
+/// Compiles plain loops for wider vectors too, and runs what this CPU has; the results are the
+/// same. `work` and all that it calls must be `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if x86::has_avx2() {
+        // SAFETY: just checked.
+        return unsafe { x86::with_avx2(work) };
+    }
+    work()
+}
+
 /// The instruction sets that kernels are compiled for, slowest first.
 #[derive(
     Clone,

@@ -33,6 +33,11 @@ pub unsafe fn run_avx2(kernel: &impl Kernel, call: Call) {
     kernel.run::<Avx2>(call);
 }
 
+#[target_feature(enable = "avx2,fma,f16c")]
+pub unsafe fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 pub fn has_avx512_vnni() -> bool {
     is_x86_feature_detected!("avx512bw")
         && is_x86_feature_detected!("avx512dq")
