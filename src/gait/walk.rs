@@ -28,6 +28,9 @@ const MIN_PICTURE_TRAVEL: f64 = 0.15;
 /// The share of half a swing, and the time of stance, that must be seen to time the event between them.
 const MIN_HALF_SEEN: f64 = 0.3;
 const MIN_STANCE_SEEN_S: f64 = 0.03;
+/// Except from the side, a first contact errs by 30 ms with less than this share of its half swing
+/// seen, and by half that with more. In a walk of one stride, that is 3% of the cadence.
+const MIN_FIRST_LANDING_SEEN: f64 = 0.7;
 /// A footprint seen for less time than this is only a guess.
 const MIN_PRINT_SEEN_S: f64 = 0.06;
 /// Of feet in plain view, a swing's fit sees about two thirds of the stance that follows.
@@ -88,7 +91,7 @@ pub fn walks<'a>(pass: &'a Pass, swings: &'a [Swing]) -> Vec<Walk<'a>> {
     let pieces = swings.chunk_by(follows).flat_map(even_pieces);
     pieces
         .map(|swings| Walk { pass, swings, last_swing_lands: lands(swings) })
-        .filter(|walk| walk.contacts().count() >= MIN_CONTACTS)
+        .filter(|walk| walk.firm_contacts() >= MIN_CONTACTS)
         .collect()
 }
 
@@ -126,6 +129,12 @@ impl Walk<'_> {
     /// The index of each swing whose contact is known, with its time.
     pub fn contacts(&self) -> impl Iterator<Item = (usize, f64)> {
         (0..self.swings.len()).filter_map(|index| Some((index, self.contact_s(index)?)))
+    }
+
+    fn firm_contacts(&self) -> usize {
+        let is_glimpsed =
+            self.view() != View::Side && self.swings[0].seen[1] < MIN_FIRST_LANDING_SEEN;
+        self.contacts().filter(|&(index, _)| index > 0 || !is_glimpsed).count()
     }
 
     /// In order of time.

@@ -98,13 +98,16 @@ fn average<'a>(
     // Neighbours can be added a whole vector at a time, unlike a cell of any width.
     while across.is_multiple_of(2) {
         across /= 2;
-        for (sum, [left, right]) in spare[..across * means.len()].iter_mut().zip(sums.as_chunks().0)
-        {
-            *sum = left + right;
+        for (sum, &pair) in spare[..across * means.len()].iter_mut().zip(sums.as_chunks().0) {
+            let pair: u32 = bytemuck::cast::<[u16; 2], _>(pair);
+            *sum = pair as u16 + (pair >> 16) as u16;
         }
         (sums, spare) = (spare, sums);
     }
-    for (mean, cell) in means.iter_mut().zip(sums.chunks_exact(across)) {
-        *mean = f32::from(cell.iter().sum::<u16>()) / pixels;
+    for (total, cell) in spare[..means.len()].iter_mut().zip(sums.chunks_exact(across)) {
+        *total = cell.iter().sum();
+    }
+    for (mean, &total) in means.iter_mut().zip(&*spare) {
+        *mean = f32::from(total) / pixels;
     }
 }

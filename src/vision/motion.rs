@@ -26,12 +26,20 @@ const NOISE_FACTOR: f32 = 7.0;
 /// Cells this close belong to one patch.
 const REACH_CELLS: usize = 3;
 const MIN_PATCH_CELLS: usize = 10;
-/// In cells of strong change.
 const MIN_PATCH_STRENGTH: f32 = 1.0;
 /// A frame that changed less than this share of what the last one did is a copy of it.
 const REPEAT_SHARE: f32 = 0.04;
 /// No copy lasts longer at ten frames a second or more; after it, the scene has simply come to rest.
 const MAX_REPEAT_S: f64 = 0.11;
+
+/// Motion in one place.
+#[derive(Clone, Copy)]
+pub struct Patch {
+    /// Where the body is now: without its trail and its faint shadow.
+    pub area: Area,
+    /// In cells of strong change.
+    pub strength: f32,
+}
 
 pub struct MotionGate {
     pan: Pan,
@@ -133,8 +141,8 @@ impl MotionGate {
         self.moving.iter().filter(|&&cell| area.contains(self.centre_of(cell))).nth(1).is_some()
     }
 
-    /// The outlines of the patches of motion that nothing explains, strongest first.
-    pub fn patches(&self, is_explained: impl Fn(Point2<f32>) -> bool) -> Vec<Area> {
+    /// The patches that nothing explains, strongest first.
+    pub fn patches(&self, is_explained: impl Fn(Point2<f32>) -> bool) -> Vec<Patch> {
         let Grid { width, height, .. } = *self.grid();
         let seeds: Vec<usize> = self
             .moving
@@ -168,12 +176,11 @@ impl MotionGate {
                 patches.extend(self.outline(&cells, &changes));
             }
         }
-        patches.sort_by(|a, b| b.0.total_cmp(&a.0));
-        patches.into_iter().map(|(_, area)| area).collect()
+        patches.sort_by(|a, b| b.strength.total_cmp(&a.strength));
+        patches
     }
 
-    /// A patch's strength, and where the body in it is now: without its trail and its faint shadow.
-    fn outline(&self, cells: &[usize], changes: &[Vec<f32>; 2]) -> Option<(f32, Area)> {
+    fn outline(&self, cells: &[usize], changes: &[Vec<f32>; 2]) -> Option<Patch> {
         let weight = |cell: usize| {
             let change = changes[0][cell].abs().min(changes[1][cell].abs());
             if change > MIN_CHANGE { (change / STRONG_CHANGE).min(1.0).powi(2) } else { 0.0 }
@@ -197,6 +204,6 @@ impl MotionGate {
         let ([left, right], [top, bottom]) = (bounds(0), bounds(1));
         let area = Area { min: [left, top].into(), max: [right, bottom].into() };
         (strength > MIN_PATCH_STRENGTH)
-            .then(|| (strength, area.grown(self.grid().cell_px as f32 / 2.0)))
+            .then(|| Patch { strength, area: area.grown(self.grid().cell_px as f32 / 2.0) })
     }
 }
