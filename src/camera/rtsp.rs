@@ -129,7 +129,9 @@ mod tests {
             let text = fuzz.text("rtsp://admin:XYZZY@192.0.2.7:554/stream1?channel=1");
             let Ok(url) = text.parse::<RtspUrl>() else { return false };
             assert!(!url.0.as_str().contains(char::is_control));
-            assert!(!text.contains(":XYZZY@") || !url.to_string().contains("XYZZY"));
+            let is_only_the_password =
+                text.contains(":XYZZY@") && text.matches("XYZZY").count() == 1;
+            assert!(!is_only_the_password || !url.to_string().contains("XYZZY"));
             true
         });
     }

@@ -144,7 +144,7 @@ impl Keys {
 
     fn authority(&self, now: Timestamp) -> Result<Authority> {
         let path = self.dir.join(AUTHORITY_KEY);
-        let key = fs::read_to_string(&path)
+        let key = crate::text::read(&path, 1)
             .with_context(|| format!("cannot read {}; use sudo", path.display()))?;
         Authority::with_key(&key, now)
     }
