@@ -103,7 +103,12 @@ pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Markup {
                 @if recordings.len() > 1 {
                     (sheet("Overview", &counted(recordings.len(), "video"), overview::table(recordings)))
                 }
-                @for recording in recordings { (sheets(recording)) }
+                @for recording in recordings {
+                    // Of one with nothing measured, the overview has said all.
+                    @if recordings.len() == 1 || recording.findings.iter().any(|it| !matches!(it, Finding::Refusal(_))) {
+                        (sheets(recording))
+                    }
+                }
             }
         }
     }
