@@ -23,6 +23,8 @@ const FILTERS: &str = "yadif=deint=interlaced,crop=trunc(iw/2)*2:trunc(ih/2)*2:0
     scale='if(lt(abs(sar-1),0.005),iw,round(iw*sar/2)*2)':ih:flags=bilinear,\
     format=yuv420p|yuvj420p,settb=1/1000000,showinfo=checksum=0";
 
+const PICTURE_MARK: [u8; 6] = *b"FRAME\n";
+
 /// Found by trying, which costs a current ffmpeg nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Generation {
@@ -57,20 +59,29 @@ impl Decoder {
             command.args(["-skip_loop_filter", "noref"]);
             add_input(&mut command, generation)?;
             command.args(["-map", "0:V:0", "-vf", FILTERS, passthrough, "passthrough"]);
-            command.args("-enc_time_base 1:1000000 -threads 1 -avioflags direct".split(' '));
-            command.args(["-f", "rawvideo", "pipe:1"]);
+            command.args("-enc_time_base 1:1000000 -threads 1 -flush_packets 1".split(' '));
+            // For `rawvideo`, ffmpeg would first copy each picture into a packet.
+            command.args(["-f", "yuv4mpegpipe", "pipe:1"]);
             let program =
                 Program::start(command, patience).map_err(|error| match error.kind() {
                     ErrorKind::NotFound => anyhow!(NOT_INSTALLED),
                     _ => anyhow!(error).context("cannot start ffmpeg"),
                 })?;
             let mut decoder = Self { program, log: Log::default(), size: None };
+            decoder.skip_header()?;
             decoder.has_picture()?;
             if decoder.log.find_error("Unrecognized option").is_none() {
                 return Ok(decoder);
             }
         }
         bail!("this ffmpeg is too old; install version 4.2 or later")
+    }
+
+    /// It is one line, and tells nothing that the log does not.
+    fn skip_header(&mut self) -> Result<()> {
+        let mut byte = [0];
+        while self.program.fill(&mut byte)? && byte != *b"\n" {}
+        Ok(())
     }
 
     pub fn log(&self) -> &Log {
@@ -96,7 +107,9 @@ impl Decoder {
         );
         frame.resize(width, height);
         frame.time_s = picture.time_s;
-        let whole = self.program.fill(frame.bytes_mut())?;
+        let mut mark = PICTURE_MARK;
+        let whole = self.program.fill(&mut mark)? && self.program.fill(frame.bytes_mut())?;
+        ensure!(mark == PICTURE_MARK, "ffmpeg's pictures are not of the size that it reported");
         if picture.full_range {
             pixels::narrow_range(frame);
         }

@@ -77,6 +77,10 @@ impl VideoFile {
         start().with_context(|| cannot_read(path))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// As the file states it: good for a progress bar, not for measuring.
     pub fn duration_s(&self) -> Option<f64> {
         self.decoder.log().duration_s.map(|it| it / self.slowed_by)

@@ -13,16 +13,19 @@ const BLACK: [u8; 3] = [16, 128, 128];
 const BRIGHT_LUMA: f32 = 200.0;
 const MAX_GAIN: f32 = 4.0;
 
+/// Long enough for any `u16` and the place after it, which spares a check at each pixel.
+type Row = [u16; u16::MAX as usize + 2];
+
 pub struct Crop {
     planes: [Vec<u8>; 3],
-    blended_row: Vec<u16>,
+    blended_row: Box<Row>,
     rgb: Vec<u8>,
 }
 
 /// Along one axis, the crop's pixels that lie in a plane. Each is between two of the plane's.
 struct Taps {
     first: usize,
-    before: Vec<usize>,
+    before: Vec<u16>,
     /// Of the pixel after, in 256ths.
     weights: Vec<u16>,
 }
@@ -31,7 +34,7 @@ impl Default for Crop {
     fn default() -> Self {
         Self {
             planes: BLACK.map(|value| vec![value; CROP_PX * CROP_PX]),
-            blended_row: Vec::new(),
+            blended_row: Box::new([0; _]),
             rgb: vec![0; CROP_BYTES],
         }
     }
@@ -77,13 +80,12 @@ impl Crop {
         let step = square.size().x / (CROP_PX * shrink) as f32;
         let columns = Taps::new(square.min.x / shrink as f32, step, width);
         let rows = Taps::new(square.min.y / shrink as f32, step, height);
-        self.blended_row.resize(width, 0);
         for plane in planes {
             let (source, out) = (frame.planes()[plane], &mut self.planes[plane]);
             out.fill(BLACK[plane]);
             let out_rows = out.chunks_exact_mut(CROP_PX).skip(rows.first);
             for ((out, &y), &down) in out_rows.zip(&rows.before).zip(&rows.weights) {
-                let pair = source[y * width..][..2 * width].split_at(width);
+                let pair = source[usize::from(y) * width..][..2 * width].split_at(width);
                 vectorised(
                     #[inline(always)]
                     || columns.blend(pair, down, &mut self.blended_row, out),
@@ -100,7 +102,7 @@ impl Taps {
             |index: &usize| plane_side > 1 && (0.0..plane_side as f32).contains(&place(*index));
         let tap = |index: usize| {
             let at = (place(index) - 0.5).clamp(0.0, plane_side as f32 - 1.001);
-            (at as usize, (at.fract() * 256.0).round() as u16)
+            (at as u16, (at.fract() * 256.0).round() as u16)
         };
         let (before, weights) = (0..CROP_PX).filter(inside).map(tap).unzip();
         Self { first: (0..CROP_PX).find(inside).unwrap_or(0), before, weights }
@@ -109,15 +111,16 @@ impl Taps {
     /// One row of the crop from two of the plane. In three passes, so that only the picking of
     /// pixels goes one at a time.
     #[inline(always)]
-    fn blend(&self, (upper, lower): (&[u8], &[u8]), down: u16, row: &mut [u16], out: &mut [u8]) {
+    fn blend(&self, (upper, lower): (&[u8], &[u8]), down: u16, row: &mut Row, out: &mut [u8]) {
         let (Some(&left), Some(&right)) = (self.before.first(), self.before.last()) else { return };
+        let (left, right) = (usize::from(left), usize::from(right));
         let sources = upper[left..].iter().zip(&lower[left..]);
         for (blended, (&upper, &lower)) in row[left..right + 2].iter_mut().zip(sources) {
             *blended = u16::from(upper) * (256 - down) + u16::from(lower) * down;
         }
         let mut pairs = [[0u16; 2]; CROP_PX];
         for (pair, &x) in pairs.iter_mut().zip(&self.before) {
-            pair.copy_from_slice(&row[x..x + 2]);
+            pair.copy_from_slice(&row[usize::from(x)..][..2]);
         }
         for ((out, pair), &across) in out[self.first..].iter_mut().zip(&pairs).zip(&self.weights) {
             let (before, after, across) =

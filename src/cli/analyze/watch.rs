@@ -1,5 +1,6 @@
 //! Puts videos through the pipeline, one on each core.
 
+use std::iter::{once, repeat_with};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Mutex;
@@ -32,29 +33,34 @@ pub fn all(
 ) -> Result<()> {
     let camera = args.camera.as_deref().map(CameraFile::read).transpose()?;
     let settings = Settings { camera, height_m: videos[0].person.height_m, traces: args.traces };
-    let pipelines = (0..workers(args).min(videos.len())).map(|_| pipeline(args, settings.clone()));
-    let pipelines: Vec<_> = pipelines.collect::<Result<_>>()?;
+    // ffmpeg takes as long to start as the networks do. A fault in these is told once, and now.
+    let (mut first_pipeline, first_video) = std::thread::scope(|scope| {
+        let video = scope.spawn(|| open(&videos[0].path, args));
+        pipeline(args, settings.clone()).map(|it| (Some(it), video.join().ok()))
+    })?;
 
     let (senders, receivers): (Vec<_>, Vec<_>) = videos.iter().map(|_| channel()).unzip();
-    let queue = Mutex::new(videos.iter().zip(senders));
+    let opened = once(first_video).chain(repeat_with(|| None));
+    let queue = Mutex::new(videos.iter().zip(opened).zip(senders));
     let next = || queue.lock().expect("taking a video cannot panic").next();
     std::thread::scope(|scope| {
-        for first in pipelines {
-            let (mut sound, mut settings) = (Some(first), settings.clone());
+        for _ in 0..workers(args).min(videos.len()) {
+            let (mut sound, mut settings) = (first_pipeline.take(), settings.clone());
             scope.spawn(move || {
-                while let Some((Video { path: video, person }, sender)) = next() {
+                while let Some(((Video { path, person }, opened), sender)) = next() {
                     if settings.height_m != person.height_m {
                         (settings.height_m, sound) = (person.height_m, None);
                     }
                     // A pipeline that has panicked is not used again.
                     let watched = catch_unwind(AssertUnwindSafe(|| {
+                        let video = opened.unwrap_or_else(|| open(path, args))?;
                         let (mut pipeline, stills) =
                             sound.take().map_or_else(|| pipeline(args, settings.clone()), Ok)?;
                         let watched = one(video, args, &mut pipeline, &stills, progress, &sender);
                         sound = Some((pipeline, stills));
                         watched
                     }));
-                    let failed = |_| Err(anyhow!("gaitd failed on {}", video.display()));
+                    let failed = |_| Err(anyhow!("gaitd failed on {}", path.display()));
                     watched.unwrap_or_else(failed).unwrap_or_else(|it| _ = sender.send(Err(it)));
                 }
             });
@@ -91,16 +97,20 @@ fn pipeline(args: &Args, settings: Settings) -> Result<(Pipeline, Stills)> {
     ))
 }
 
+fn open(path: &Path, args: &Args) -> Result<VideoFile> {
+    let orientation = Orientation { rotate: args.rotate.unwrap_or_default(), mirror: args.mirror };
+    VideoFile::open(path, orientation)
+}
+
 fn one(
-    path: &Path,
+    mut video: VideoFile,
     args: &Args,
     pipeline: &mut Pipeline,
     stills: &Stills,
     progress: &MultiProgress,
     sender: &Sender<Result<Finding>>,
 ) -> Result<()> {
-    let orientation = Orientation { rotate: args.rotate.unwrap_or_default(), mirror: args.mirror };
-    let mut video = VideoFile::open(path, orientation)?;
+    let path = &video.path().to_owned();
     let bar = progress.add(progress_bar(path, video.duration_s()));
     let mut overlay = args.overlay.as_ref().map(|_| Overlay::new()).transpose()?;
     let mut drawn = Vec::new();
@@ -133,10 +143,10 @@ fn one(
     send(pipeline.finish())?;
     if let Some((overlay, target)) = overlay.zip(args.overlay.as_ref()) {
         drawn.sort_by(|a, b| a.start_s().total_cmp(&b.start_s()));
-        overlay.write(VideoFile::open(path, orientation)?, &drawn, target)?;
+        overlay.write(open(path, args)?, &drawn, target)?;
     }
     if let Some(folder) = &args.stills {
-        stills.write(VideoFile::open(path, orientation)?, filmed::at(path), folder)?;
+        stills.write(open(path, args)?, filmed::at(path), folder)?;
     }
     played
 }
