@@ -104,6 +104,8 @@ pub struct Pose {
     pub time_s: f64,
     pub landmarks: [Landmark; LANDMARKS],
     pub silhouette: Silhouette,
+    /// The silhouette is the frame before's, moved along: right for the trunk, and not for the feet.
+    pub is_silhouette_carried: bool,
     /// Only where the signature or the EVGS network runs.
     pub greys: Option<Greys>,
     /// How far the background has slid across the picture since the start, as a camera pans.

@@ -144,6 +144,9 @@ fn marks(pose: &Pose, image_size: [usize; 2], size_px: f32) -> [Mark; LANDMARKS]
         let trust = if inside { landmark.visibility.into() } else { 0.0 };
         Mark { pixel: landmark.pixel.cast(), trust, depth_guess_m: landmark.guess_m.z.into() }
     });
+    if pose.is_silhouette_carried {
+        return marks;
+    }
     // Unsure which leg is which, the network puts both halfway between them, on empty floor.
     let slack_px = (SILHOUETTE_SLACK * size_px).max(pose.silhouette.cell_px);
     let is_on_body = |pixel: Point2<f32>| {

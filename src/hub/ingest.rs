@@ -44,7 +44,7 @@ pub enum Event {
 }
 
 pub enum Arrival {
-    Parcel(Parcel),
+    Parcel(Box<Parcel>),
     Other(Topic, Message),
 }
 
@@ -63,7 +63,9 @@ impl Event {
         let arrival = match topic {
             // This is how a retained message is cleared.
             _ if message.payload.is_empty() => return None,
-            Topic::Assessment | Topic::Signature => Arrival::Parcel(Parcel::open(&message.payload)),
+            Topic::Assessment | Topic::Signature => {
+                Arrival::Parcel(Parcel::open(&message.payload).into())
+            }
             _ => Arrival::Other(topic, message),
         };
         Some(Self::Arrived(unit, arrival))
@@ -187,7 +189,7 @@ impl Worker {
         for (unit, arrival) in messages {
             match arrival {
                 Arrival::Parcel(parcel) => {
-                    if let Some(id) = batch.parcel(&unit, parcel)? {
+                    if let Some(id) = batch.parcel(&unit, *parcel)? {
                         receipts.entry(unit).or_default().ids.push(id);
                     }
                 }

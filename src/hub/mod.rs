@@ -82,7 +82,9 @@ impl Hub {
         let events = inbox.0.clone();
         let shared = Arc::new(Shared {
             zone: settings.time_zone.clone().unwrap_or_else(TimeZone::system),
-            post: Post::open(broker, move |event| drop(Event::of(event).map(|it| events.send(it)))),
+            post: Post::open(broker, move |event| {
+                _ = Event::of(event).map(|it| events.send(it).is_ok())
+            }),
             trouble: Mutex::new(Trouble { broker: connecting, ..Trouble::default() }),
             settings,
             ward,

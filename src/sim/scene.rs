@@ -162,6 +162,7 @@ impl Scene {
         let (target, _) = self.camera.shot(0.0).project(self.camera.target)?;
         let scene_shift_px = (shot.project(self.camera.target)?.0 - target).cast();
         Some(Pose {
+            is_silhouette_carried: false,
             time_s,
             landmarks: landmarks(&skeleton, &shot),
             silhouette,

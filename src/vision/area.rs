@@ -3,6 +3,7 @@
 use nalgebra::{Point2, Vector2};
 
 use crate::frame::Frame;
+use crate::pose::Silhouette;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Area {
@@ -13,6 +14,11 @@ pub struct Area {
 impl Area {
     pub fn of(frame: &Frame) -> Self {
         Self { min: Point2::origin(), max: Point2::new(frame.width(), frame.height()).cast() }
+    }
+
+    /// The crop that it was made from.
+    pub fn under(Silhouette { origin, cell_px, .. }: &Silhouette) -> Self {
+        Self { min: *origin, max: origin.map(|at| at + cell_px * Silhouette::SIDE as f32) }
     }
 
     pub fn square(centre: Point2<f32>, side_px: f32) -> Self {

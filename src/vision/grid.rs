@@ -66,12 +66,12 @@ impl Grid {
         let columns = inside(self.width, dx);
         for y in inside(self.height, dy).filter(|_| !columns.is_empty()) {
             let from = ((y + dy) * self.width as isize + columns.start + dx) as usize;
-            let (upper, lower) =
-                (self.cells[from..].windows(2), self.cells[from + self.width..].windows(2));
+            let (upper, lower) = (&self.cells[from..], &self.cells[from + self.width..]);
+            let (upper, lower) = (upper.iter().zip(&upper[1..]), lower.iter().zip(&lower[1..]));
             let row =
                 &mut cells[y as usize * self.width..][columns.start as usize..columns.end as usize];
             for ((cell, upper), lower) in row.iter_mut().zip(upper).zip(lower) {
-                let across = |pair: &[f32]| pair[0] + part.x * (pair[1] - pair[0]);
+                let across = |(left, right): (&f32, &f32)| left + part.x * (right - left);
                 *cell = across(upper) + part.y * (across(lower) - across(upper));
             }
         }

@@ -4,6 +4,7 @@ use nalgebra::Vector2;
 
 use super::area::Area;
 use super::look::{Clothes, Sighting};
+use crate::pose::{Joint, Pose, Side, Silhouette};
 
 /// Limits for a sighting to be the same person: the miss from where they should be, in crop sides;
 /// the change of size, as a logarithm; the change of clothes, in levels of colour.
@@ -15,6 +16,9 @@ const VELOCITY_S: f32 = 0.2;
 const SIZE_S: f32 = 0.1;
 const CLOTHES_S: f32 = 0.5;
 
+/// At 25 or 30 frames a second, a silhouette serves one more frame.
+const SILHOUETTE_LASTS_S: f64 = 0.055;
+
 pub struct Person {
     pub id: u64,
     pub first_seen_s: f64,
@@ -25,6 +29,8 @@ pub struct Person {
     framing: Area,
     velocity_px_s: Vector2<f32>,
     clothes: Clothes,
+    /// The latest that the network made, with its time, unless it put a foot in doubt.
+    silhouette: Option<(f64, Silhouette)>,
 }
 
 impl Person {
@@ -40,6 +46,7 @@ impl Person {
             framing: sighting.framing,
             velocity_px_s: Vector2::zeros(),
             clothes: sighting.clothes,
+            silhouette: None,
         }
     }
 
@@ -54,6 +61,10 @@ impl Person {
 
     pub fn crop_at(&self, time_s: f64) -> Area {
         self.carried(&self.framing, time_s)
+    }
+
+    pub fn fresh_silhouette(&self, time_s: f64) -> Option<&Silhouette> {
+        self.silhouette.as_ref().filter(|it| time_s - it.0 < SILHOUETTE_LASTS_S).map(|it| &it.1)
     }
 
     /// How unlike this person a sighting is; above one, it is not them.
@@ -79,6 +90,15 @@ impl Person {
         self.framing = Area::square(sighting.framing.centre(), side_px);
         self.clothes.blend_in(&sighting.clothes, share(CLOTHES_S));
         self.body = sighting.body();
+        let pose = &sighting.pose;
+        if !pose.is_silhouette_carried {
+            self.silhouette = covers_feet(pose).then(|| (pose.time_s, pose.silhouette.clone()));
+        }
         (self.seen_s, self.looked_s) = (sighting.pose.time_s, sighting.pose.time_s);
     }
+}
+
+fn covers_feet(pose: &Pose) -> bool {
+    let ankles = Side::BOTH.map(|side| pose.joint(Joint::Ankle, side));
+    ankles.iter().all(|ankle| ankle.visibility == 0.0 || pose.silhouette.covers(ankle.pixel))
 }

@@ -156,6 +156,8 @@ impl Scene {
                 && (person.looked_s == person.seen_s
                     || picture.contains(person.crop_at(now_s).centre()))
         });
+        // People who may overlap, and the networks that look within silhouettes, need every mask.
+        let may_carry = self.people.len() == 1 && !eye.keeps_greys;
         let mut claims = Vec::new();
         for person in &mut self.people {
             if self.gate.is_moving_in(&person.body_at(now_s)) {
@@ -167,8 +169,9 @@ impl Scene {
                 continue;
             }
             person.looked_s = now_s;
+            let carried = person.fresh_silhouette(now_s).filter(|_| may_carry);
             if let Some(sighting) =
-                eye.look(frame, &person.crop_at(now_s), self.gate.scene_shift_px())?
+                eye.look(frame, &person.crop_at(now_s), self.gate.scene_shift_px(), carried)?
             {
                 claims.push((person.mismatch(&sighting), person.id, sighting));
             }
@@ -215,7 +218,9 @@ impl Scene {
             if crop.size().x < MIN_CROP_PX {
                 break;
             }
-            let Some(sighting) = eye.look(frame, &crop, self.gate.scene_shift_px())? else { break };
+            let Some(sighting) = eye.look(frame, &crop, self.gate.scene_shift_px(), None)? else {
+                break;
+            };
             let hips = sighting.pose.middle(Joint::Hip);
             let is_known = |(_, other): &(u64, Sighting)| {
                 other.distance_to(&sighting) < 2.0 * SAME_BODY || other.pose.silhouette.covers(hips)

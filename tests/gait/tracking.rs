@@ -22,6 +22,35 @@ fn an_empty_room_costs_no_inference_though_noisy_and_flickering() {
 }
 
 #[test]
+fn faint_moving_shadows_cost_few_looks() {
+    let scene = Scene { duration_s: 6.0, ..Scene::new(Viewpoint::Corridor, vec![], 1) };
+    let mut tracker = Tracker::new(network(), Vec::new());
+    for (index, mut frame) in scene.frames().enumerate() {
+        let (width, left) = (frame.width(), 100 + 37 * index % 1000);
+        for row in frame.planes_mut()[0].chunks_mut(width).skip(500).take(60) {
+            row[left..][..60].iter_mut().for_each(|it| *it = it.saturating_sub(12));
+        }
+        assert_eq!(tracker.push(&frame).unwrap(), []);
+    }
+    assert!((10..40).contains(&tracker.looks()), "{} looks", tracker.looks());
+}
+
+#[test]
+fn a_lone_walker_gets_a_mask_in_every_other_frame_unless_a_network_needs_them_all() {
+    let carried_share = |keeps_greys: bool| {
+        let mut tracker = Tracker::new(network(), Vec::new());
+        keeps_greys.then(|| tracker.keep_greys());
+        let scene = Scenario::Normal.scene(Viewpoint::Side, 2);
+        let frames = scene.frames().skip(50).take(40);
+        let poses: Vec<_> = frames.flat_map(|frame| tracker.push(&frame).unwrap()).collect();
+        assert!(poses.iter().all(|(_, it)| it.silhouette.covers(it.middle(Joint::Hip))));
+        poses.iter().filter(|(_, it)| it.is_silhouette_carried).count() as f64 / poses.len() as f64
+    };
+    assert!((0.3..=0.5).contains(&carried_share(false)));
+    assert_eq!(carried_share(true), 0.0);
+}
+
+#[test]
 fn three_people_who_cross_are_never_mixed() {
     let walker = |seed, floor_m, heading_deg| {
         let start = Start { floor_m, heading_deg, time_s: -1.0, seated: false };

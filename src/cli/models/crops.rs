@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish};
-use nalgebra::{Point2, Vector2};
+use nalgebra::Point2;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
@@ -13,7 +13,6 @@ use crate::camera::{Orientation, VideoFile};
 use crate::frame::Frame;
 use crate::model::Options;
 use crate::model::pose::{CROP_BYTES, CROP_PX, PoseNetwork};
-use crate::pose::Silhouette;
 use crate::vision::{Area, Crop, Tracker};
 
 #[derive(clap::Args)]
@@ -84,9 +83,7 @@ impl Videos {
                 let poses = tracker.push(frame)?;
                 frames += 1;
                 for (_, pose) in poses.iter().filter(|_| frames % self.every == 0) {
-                    let Silhouette { origin, cell_px, .. } = pose.silhouette;
-                    let side_px = cell_px * Silhouette::SIDE as f32;
-                    take(frame, Area::square(origin + Vector2::repeat(side_px / 2.0), side_px))?;
+                    take(frame, Area::under(&pose.silhouette))?;
                 }
             }
         }

@@ -158,6 +158,7 @@ fn poses(frames: &[Frame], pass: &str) -> Result<Vec<Pose>> {
             rows: Box::new([0; Silhouette::SIDE]),
         };
         poses.push(Pose {
+            is_silhouette_carried: false,
             time_s,
             landmarks,
             silhouette,

@@ -12,7 +12,7 @@ use crate::assessment::{Event, EventKind, View};
 use crate::cli::dataset::{SeenWalk, Watcher};
 use crate::cli::models::ModelArgs;
 use crate::nets::evgs::CLIP_S;
-use crate::pose::{Pose, Silhouette};
+use crate::pose::Pose;
 use crate::sim::{Child, PoseErrors, Scene, SeenFrom};
 use crate::vision::{Area, Crop};
 
@@ -138,9 +138,7 @@ fn roughly_timed_contacts(
 fn add_greys(poses: &mut [Pose], scene: &Scene, crop: &mut Crop, negative: bool) {
     let mut renderer = scene.renderer();
     for pose in poses {
-        let Silhouette { origin, cell_px, .. } = pose.silhouette;
-        let square =
-            Area { min: origin, max: origin.map(|at| at + cell_px * Silhouette::SIDE as f32) };
+        let square = Area::under(&pose.silhouette);
         crop.cut_luma(&renderer.draw(&scene.actors, pose.time_s), &square);
         let mut greys = crop.greys();
         if negative {
