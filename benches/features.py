@@ -56,9 +56,8 @@ def jobs(gaitd: str) -> Iterator[Job]:
     yield job("six minutes with one walk, 360p", "analyze quiet.mp4 --json")
     yield job("an hour with ten walks", "analyze hour.mp4 --json")
 
-    Path("errors.json").write_text("{}")
     for count in (200, 2000):
-        words = f"dataset set-{count} simulated --walks {count} --errors errors.json"
+        words = f"dataset set-{count} simulated --walks {count}"
         yield job(f"a dataset of {count:,} strides", words)
 
 
