@@ -195,7 +195,9 @@ impl Log {
             self.note_picture(message);
         } else if let Some(clock) = message.strip_prefix("  Duration: ") {
             self.duration_s = clock.split(',').next().and_then(seconds);
-        } else if let Some(rate) = message.strip_prefix("    com.android.capture.fps: ") {
+        } else if let Some(rate) =
+            message.to_lowercase().strip_prefix("    com.android.capture.fps: ")
+        {
             self.captured_hz = rate.parse().ok();
         } else if message.trim_start().starts_with("Stream #0:") && self.played_hz.is_none() {
             let rate = message.split(", ").find_map(|part| part.strip_suffix(" tbr"));

@@ -1,7 +1,7 @@
 //! Ribbon cameras, through their makers' programs.
 //!
 //! V4L2 gives only the sensor's raw mosaic for these; the programs run the board's image
-//! processor. Each writes pictures to a pipe and their times to its log.
+//! processor. Each writes pictures to its output and their times to its log.
 
 use std::collections::VecDeque;
 use std::io::ErrorKind;

@@ -22,6 +22,9 @@ const MIN_RATE_HZ: f64 = 8.0;
 const MAX_RATE_HZ: f64 = 300.0;
 /// The rate is judged on this many frames, or on all of a shorter file.
 const RATE_SAMPLE_FRAMES: usize = 300;
+/// Phones film slow motion at 120 frames a second or more, and play it at 30.
+const PLAYBACK_HZ: f64 = 30.0;
+const SLOW_MOTIONS: [f64; 4] = [4.0, 8.0, 16.0, 32.0];
 /// Decoders hold back up to 16 pictures, so an error this near the end is about the end.
 const LAST_PICTURES: usize = 18;
 /// Long enough for a disk to wake or a share to answer.
@@ -149,15 +152,20 @@ impl VideoFile {
 /// Android saves slow motion with the timestamps of its playback, and the true rate in a tag.
 fn slowed_by(log: &ffmpeg::Log) -> Result<f64> {
     let Some((captured_hz, played_hz)) = log.captured_hz.zip(log.played_hz) else { return Ok(1.0) };
-    match (captured_hz / played_hz).round() {
-        // Also what a converter leaves when it drops frames and keeps the tag.
-        2.0..4.0 if captured_hz >= 1.9 * played_hz => bail!(
-            "it was filmed at {captured_hz} frames a second and plays at {played_hz}, so it may be \
-             slow motion; use the phone's own file, or film it again at normal speed"
-        ),
-        times @ 4.0..=64.0 => Ok(times),
-        _ => Ok(1.0),
+    let times = captured_hz / played_hz;
+    // In dim light, an ordinary clip falls short of its tag too.
+    if times < 1.9 {
+        return Ok(1.0);
     }
+    // A converter may keep the tag and change the rate, and then the factor cannot be known.
+    let phones_times = captured_hz / PLAYBACK_HZ;
+    ensure!(
+        (played_hz / PLAYBACK_HZ - 1.0).abs() < 0.02
+            && SLOW_MOTIONS.contains(&phones_times.round()),
+        "it was filmed at {captured_hz} frames a second and plays at {played_hz}, so it may be \
+         slow motion; use the phone's own file, or film it again at normal speed"
+    );
+    Ok(phones_times.round())
 }
 
 fn cannot_read(path: &Path) -> String {

@@ -26,20 +26,29 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let config = unit::tuned(args.unit.load()?);
+    let file = args.unit.load()?;
+    let (file_wants_evgs, mut config) = (file.unit.evgs_network, unit::tuned(file));
     let broker = Endpoint::new(&config.broker)?;
     let settings = camera::Settings::from_config(&config.camera)?;
     let camera_file = camera::marks(&config.camera)?;
     let options = args.models.over(&config.models);
     let load_signatures = || signature::FILE.load(&options);
-    let load_evgs = || evgs::FILE.load(&options);
+    let evgs = match config.unit.evgs_network.then(|| evgs::FILE.load(&options)).transpose() {
+        // The hub could not take its setting back from a unit that does not start.
+        Err(error) if !file_wants_evgs => {
+            tracing::error!("the EVGS network stays off: {error:#}");
+            config.unit.evgs_network = false;
+            None
+        }
+        loaded => loaded?,
+    };
     let parts = Parts {
         capture: Capture::start(&settings)?,
         source: settings.source,
         network: PoseNetwork::load(&options)?,
         patterns: PatternNetwork::load(&options)?,
         signatures: config.unit.signatures.then(load_signatures).transpose()?,
-        evgs: config.unit.evgs_network.then(load_evgs).transpose()?,
+        evgs,
         clock: Arc::new(System),
         camera_file,
         broker,

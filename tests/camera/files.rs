@@ -50,17 +50,19 @@ fn assert_like_the_clean_clip(path: &Path, count: usize) {
 #[test]
 fn an_android_phones_slow_motion_is_timed_as_it_was_filmed() {
     let dir = tempdir().unwrap();
-    let slowed = |times: f64| {
+    let tagged = |captured_hz: u32, played_hz: u32, ending: &str| {
         let options = format!(
-            "-qp 1 -vf setpts={times}*PTS -r {} -metadata com.android.capture.fps={RATE_HZ} \
-             -movflags use_metadata_tags",
-            RATE_HZ / times
+            "-vf settb=1/600,setpts=N/{played_hz}/TB -r {played_hz} -movflags use_metadata_tags \
+             -metadata com.android.capture.fps={captured_hz}"
         );
-        clip(dir.path(), &format!("{times}.mp4"), &options)
+        clip(dir.path(), &format!("{captured_hz}-{played_hz}.{ending}"), &options)
     };
-    assert_like_the_clean_clip(&slowed(1.0), FRAMES);
-    assert_like_the_clean_clip(&slowed(4.0), FRAMES);
-    assert_refused(&slowed(2.0), "may be slow motion");
+    for (captured_hz, ending) in [(30, "mp4"), (120, "mp4"), (240, "mkv")] {
+        let time_s = frames_of(&tagged(captured_hz, 30, ending))[30].time_s;
+        assert!((time_s - 30.0 / f64::from(captured_hz)).abs() < 0.001, "{captured_hz}: {time_s}");
+    }
+    assert_refused(&tagged(60, 30, "mp4"), "may be slow motion");
+    assert_refused(&tagged(120, 24, "mp4"), "may be slow motion");
 }
 
 #[test]

@@ -75,9 +75,7 @@ impl Store {
         let records = store.number("SELECT coalesce(sum(records), 0) FROM units")?;
         store.connection.close().map_err(|(_, error)| error)?;
 
-        // Root restores, and the hub's own user must be able to go on.
-        let owner = dir.metadata()?;
-        chown(&copy, Some(owner.uid()), Some(owner.gid()))?;
+        give_to_owner_of(dir, &copy)?;
         let replaced = live.exists().then(|| put_aside(dir, now)).transpose()?;
         copy.persist(&live)?;
         File::open(dir)?.sync_all()?;
@@ -160,10 +158,17 @@ impl Store {
     }
 }
 
+/// Root restores, and the hub's own user must be able to open and delete what that leaves.
+fn give_to_owner_of(dir: &Path, path: &Path) -> Result<()> {
+    let owner = dir.metadata()?;
+    Ok(chown(path, Some(owner.uid()), Some(owner.gid()))?)
+}
+
 /// With its log, which SQLite would otherwise apply to the restored file.
 fn put_aside(dir: &Path, now: Timestamp) -> Result<std::path::PathBuf> {
     let aside = dir.join(format!("{REPLACED}{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")));
     db::create_state_dir(&aside)?;
+    give_to_owner_of(dir, &aside)?;
     for name in ["-shm", "-wal", ""].map(|suffix| format!("{FILE}{suffix}")) {
         if dir.join(&name).exists() {
             fs::rename(dir.join(&name), aside.join(&name))?;

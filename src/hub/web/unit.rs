@@ -174,7 +174,6 @@ fn is_reachable(unit: &Unit) -> bool {
 
 fn settings(tuning: Tuning, path: &str) -> Markup {
     let numbers = [
-        ("fps", "Frames a second to ask for", tuning.fps, [10, 240]),
         ("stay_awake_s", "Seconds awake after presence", tuning.stay_awake_s, [10, 86400]),
         ("keep_days", "Days to keep delivered walks", tuning.keep_days, [0, 90]),
     ];
@@ -197,7 +196,7 @@ fn settings(tuning: Tuning, path: &str) -> Markup {
                 }
                 button { "Save and restart" }
             }
-            p.hint { "They hold until one of them is changed in the unit's configuration file. The broker, the picture's size and turn, and gait signatures are set only there." }
+            p.hint { "They hold until one of them is changed in the unit's configuration file. The broker, the picture's size, rate and turn, and gait signatures are set only there." }
         }
     }
 }
