@@ -15,6 +15,7 @@ use rusqlite::{Connection, OpenFlags};
 use tempfile::NamedTempFile;
 
 use super::{FILE, Store, lock};
+use crate::assessment::WalkId;
 use crate::db::{self, Millis};
 use crate::wire::UnitName;
 
@@ -98,7 +99,9 @@ impl Store {
         ensure!(identity == self.setting("identity")?, "the database here was another hub's");
         self.connection.execute("ATTACH ? AS replaced", [text_of(&dir.join(FILE))?])?;
         let outcome = self.atomically(|| {
+            let lost = self.lost_decisions()?;
             self.connection.execute_batch(CARRY_OVER)?;
+            lost.iter().try_for_each(|id| self.tell_again(id))?;
             let ids = |sql| self.rows(sql, [], |row| Ok(row.get(0)?));
             for patient in ids("SELECT id FROM erased_patients JOIN patients USING (id)")? {
                 self.erase_patient(patient)?;
@@ -107,6 +110,18 @@ impl Store {
         });
         self.connection.execute("DETACH replaced", [])?;
         outcome
+    }
+
+    /// The ids of what was decided after the backup, which other systems may have fetched.
+    fn lost_decisions(&self) -> Result<Vec<String>> {
+        let sql = "SELECT records.id, ifnull(form_id, withdrawn) FROM replaced.decisions
+            LEFT JOIN replaced.records ON records.seq = record
+            LEFT JOIN replaced.visits ON visits.id = visit
+            WHERE decisions.seq > (SELECT ifnull(max(seq), 0) FROM main.decisions) ORDER BY decisions.seq";
+        self.rows(sql, [], |row| match row.get(0)? {
+            Some(record) => Ok(WalkId::from_bytes(record).to_string()),
+            None => Ok(row.get(1)?),
+        })
     }
 
     fn begin_again(&self, now: Timestamp) -> Result<()> {

@@ -206,6 +206,35 @@ fn a_restore_brings_back_neither_an_erased_patient_nor_a_revoked_account() -> Re
 }
 
 #[test]
+fn other_systems_learn_which_decisions_a_restore_has_lost() -> Result<()> {
+    let (dir, now) = (tempfile::tempdir()?, Timestamp::now());
+    let (state, backup) = (dir.path().join("state"), dir.path().join("backup.db"));
+    let store = Store::create(&state)?;
+    deliver(&store, 1..=3, now)?;
+    let patient = admit(&store, 1)?;
+    [1, 2].into_iter().try_for_each(|seq| store.confirm(seq, patient, &by()))?;
+    store.back_up(&backup)?;
+    deliver(&store, [4], now)?;
+    store.unassign(2)?;
+    [3, 4].into_iter().try_for_each(|seq| store.confirm(seq, patient, &by()))?;
+    let place = store.decisions_after(0, None, 9)?.pop().unwrap().seq;
+    drop(store);
+
+    Store::restore(&backup, &state, now)?;
+
+    let (store, id) = (Store::open(&state)?, |seed| record(seed).subject.id().to_string());
+    let stands = crate::hub::fhir::stands;
+    let news = store.decisions_after(place, None, 9)?;
+    let news: Vec<_> = news.iter().map(|it| (it.id.clone(), stands(it))).collect();
+    assert_eq!(news, [(id(2), true), (id(3), false), (id(4), false)]);
+
+    deliver(&store, [4], now)?;
+    store.confirm(*seqs(&store)?.last().unwrap(), patient, &by())?;
+    assert!(stands(&store.decision(&id(4))?.unwrap()));
+    Ok(())
+}
+
+#[test]
 fn a_hub_on_a_new_disk_gives_no_form_the_id_of_one_that_was_lost() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let [old, new, backup] = ["old", "new", "backup.db"].map(|name| dir.path().join(name));

@@ -102,8 +102,9 @@ impl Store {
 
     pub fn decision(&self, id: &str) -> Result<Option<Decision>> {
         let record = id.parse().ok().map(WalkId::into_bytes);
+        // What a restore has withdrawn may be decided again, and then the later row holds.
         let filter = "record = (SELECT seq FROM records WHERE id = ?1)
-            OR visit = (SELECT id FROM visits WHERE form_id = ?2) OR withdrawn = ?2";
+            OR visit = (SELECT id FROM visits WHERE form_id = ?2) OR withdrawn = ?2 ORDER BY +seq";
         Ok(self.decisions(filter, (record, id))?.pop())
     }
 
@@ -132,6 +133,20 @@ impl Store {
             };
             Ok(Decision { seq, at, id, matter })
         })
+    }
+
+    /// Puts a record or a form at the end as it stands now, or else as deleted.
+    pub(super) fn tell_again(&self, id: &str) -> Result<()> {
+        let record = id.parse().ok().map(WalkId::into_bytes);
+        let stands = self.write(
+            "REPLACE INTO decisions (record, visit) SELECT seq, NULL FROM records WHERE id = ?
+             UNION SELECT NULL, visit FROM forms JOIN visits ON visits.id = visit WHERE form_id = ?",
+            (record, id),
+        )?;
+        if !stands {
+            self.write("REPLACE INTO decisions (withdrawn) VALUES (?)", [id])?;
+        }
+        Ok(())
     }
 
     /// Before a visit is deleted, so that other systems learn what goes with it.
