@@ -161,8 +161,8 @@ fn fuzzed_walks_draw_without_a_number_that_is_none() {
         else {
             return false;
         };
-        let page =
-            report::walk(&walk, Some(fuzz.below(126) as u8)).0 + &report::evgs::form(&walk.evgs).0;
+        let page = report::walk(&walk, Some(fuzz.below(126) as u8)).into_string()
+            + &report::evgs::form(&walk.evgs).into_string();
         assert!(page.len() < 1 << 20 && !page.contains("NaN") && !page.contains("inf\""));
         true
     });

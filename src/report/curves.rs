@@ -1,6 +1,6 @@
 //! Mean joint curves over the bands of healthy people.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::svg::{Scale, drawing, points};
 use super::{capitalised, number};
@@ -21,10 +21,10 @@ struct Line<'a> {
     walk: Option<&'a Assessment>,
     side: Side,
     class: String,
-    name: Markup,
+    name: Html,
 }
 
-pub fn section(walk: &Assessment, age_years: Option<u8>) -> Markup {
+pub fn section(walk: &Assessment, age_years: Option<u8>) -> Html {
     let line = |side: Side| Line {
         walk: Some(walk),
         side,
@@ -39,9 +39,9 @@ pub fn section(walk: &Assessment, age_years: Option<u8>) -> Markup {
 pub fn compared(
     side: Side,
     [before, after]: [Option<&Assessment>; 2],
-    [first, second]: [Markup; 2],
+    [first, second]: [Html; 2],
     age_years: Option<u8>,
-) -> Markup {
+) -> Html {
     let key = html! { i.before { "╍╍ " (first) } i.(side) { "━━ " (second) } };
     let lines = [
         Line { walk: before, side, class: "before".into(), name: first },
@@ -50,7 +50,7 @@ pub fn compared(
     charts(&capitalised(&format!("{side} leg")), key, &lines, age_years)
 }
 
-fn charts(title: &str, key: Markup, lines: &[Line; 2], age_years: Option<u8>) -> Markup {
+fn charts(title: &str, key: Html, lines: &[Line; 2], age_years: Option<u8>) -> Html {
     let group = if age_years.is_some_and(|age| age < ADULT_YEARS) { "children" } else { "adults" };
     html! {
         section {
@@ -64,7 +64,7 @@ fn charts(title: &str, key: Markup, lines: &[Line; 2], age_years: Option<u8>) ->
     }
 }
 
-fn chart(lines: &[Line; 2], index: usize, age_years: Option<u8>) -> Markup {
+fn chart(lines: &[Line; 2], index: usize, age_years: Option<u8>) -> Html {
     let (title, least_range) = JOINTS[index];
     let curves = lines.each_ref().map(|line| {
         (line, line.walk.and_then(|it| it.curves_deg.get(&LegJoint::of(line.side)[index])))

@@ -1,6 +1,6 @@
 //! The Edinburgh Visual Gait Score as a filled-in form, each item with its evidence.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use strum::IntoEnumIterator;
 
 use super::capitalised;
@@ -15,7 +15,7 @@ const SIZE: [f64; 2] = [64.0, 84.0];
 const FIGURE_HEIGHT: f64 = 78.0;
 const HIPS: [f64; 2] = [32.0, 41.0];
 
-pub fn form(form: &Form) -> Markup {
+pub fn form(form: &Form) -> Html {
     html! {
         table.evgs {
             thead { tr {
@@ -44,7 +44,7 @@ pub fn form(form: &Form) -> Markup {
     }
 }
 
-fn cells(side: Side, item: Item, rating: Option<&Rating>) -> Markup {
+fn cells(side: Side, item: Item, rating: Option<&Rating>) -> Html {
     let rule = item.rule();
     let Some(rating) = rating else {
         let need = match (rule.evidence, rule.plane) {
@@ -89,7 +89,7 @@ fn remarks(item: Item, rating: &Rating) -> Vec<String> {
 }
 
 /// The side that is scored is drawn in its colour, over the other.
-fn pose(figure: &Figure, scored: Side) -> Markup {
+fn pose(figure: &Figure, scored: Side) -> Html {
     use Joint::*;
     let place = |joint: Joint, side: Side| -> [f64; 2] {
         let index = Figure::JOINTS.iter().position(|it| *it == joint).expect("it is a figure's");

@@ -1,6 +1,6 @@
 //! Where and when each foot came down.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::measures::initial;
 use super::svg::{Scale, drawing};
@@ -16,7 +16,7 @@ const PRINT: &str = "M0 0Q0-.14.16-.14L.62-.2Q1-.2 1 0Q1 .2.62.2L.16.14Q0 .14 0 
 /// The prints are signs, of no measured size.
 const PRINT_LENGTH: f64 = 26.0;
 
-pub fn section(walk: &Assessment) -> Markup {
+pub fn section(walk: &Assessment) -> Html {
     html! {
         @if !walk.steps.is_empty() {
             section {
@@ -32,12 +32,12 @@ fn lane(side: Side) -> f64 {
 }
 
 /// Left labels go above the lanes and right ones below.
-fn label(side: Side, x: f64, value: f64) -> Markup {
+fn label(side: Side, x: f64, value: f64) -> Html {
     html! { text class={ "middle " (side) } x=(x) y=([10, 53][side as usize]) { (number(value, 2)) } }
 }
 
 /// Only when every step has a length, and follows on from the one before.
-fn prints(walk: &Assessment) -> Option<Markup> {
+fn prints(walk: &Assessment) -> Option<Html> {
     let mut heels = vec![(walk.steps[0].side.other(), 0.0, None)];
     for step in &walk.steps {
         let &(last_side, last_m, _) = heels.last()?;
@@ -59,7 +59,7 @@ fn prints(walk: &Assessment) -> Option<Markup> {
     Some(strip("Footprints along the walk, with each step’s length in metres", content))
 }
 
-fn contacts(walk: &Assessment) -> Markup {
+fn contacts(walk: &Assessment) -> Html {
     let times = Side::BOTH.into_iter().flat_map(|side| stances_s(walk, side)).flatten();
     let x = Scale::covering(times.chain([walk.start_s]), ACROSS);
     let content = html! {
@@ -78,7 +78,7 @@ fn contacts(walk: &Assessment) -> Markup {
     strip("When each foot was on the floor, with each step’s time in seconds", content)
 }
 
-fn strip(caption: &str, content: Markup) -> Markup {
+fn strip(caption: &str, content: Html) -> Html {
     let content = html! {
         @for side in Side::BOTH {
             text class=(side) x="0" y=(lane(side) + 3.5) { (initial(side)) }

@@ -1,6 +1,6 @@
 //! The measures of a walk, against the usual range where there is one.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::svg::{Scale, drawing};
 use super::{capitalised, number};
@@ -14,7 +14,7 @@ struct Row {
     values: Vec<(Option<Side>, f64)>,
 }
 
-pub fn headlines(walk: &Assessment) -> Markup {
+pub fn headlines(walk: &Assessment) -> Html {
     use Measure::*;
     html! {
         dl.headlines {
@@ -39,7 +39,7 @@ pub fn headlines(walk: &Assessment) -> Markup {
 }
 
 /// Without an age there are no ranges.
-pub fn tables(walk: &Assessment, age_years: Option<u8>) -> Markup {
+pub fn tables(walk: &Assessment, age_years: Option<u8>) -> Html {
     let (pace, posture): (Vec<_>, Vec<_>) =
         rows(walk).into_iter().partition(|row| row.measure < Measure::StepTimeSymmetry);
     let groups = [("Pace and rhythm", pace), ("Symmetry and posture", posture)];
@@ -78,7 +78,7 @@ fn rows(walk: &Assessment) -> Vec<Row> {
     rows
 }
 
-fn table_row(row: &Row, norm: Option<Norm>) -> Markup {
+fn table_row(row: &Row, norm: Option<Norm>) -> Html {
     let decimals = decimals(row.measure);
     // Judged as printed, so that no value is marked for lying outside a range that shows it inside.
     let usual = norm.map(|norm| norm.usual().map(|limit| rounded(limit, decimals)));
@@ -108,7 +108,7 @@ fn table_row(row: &Row, norm: Option<Norm>) -> Markup {
     }
 }
 
-fn range_bar(row: &Row, norm: Norm, limits: [String; 2]) -> Markup {
+fn range_bar(row: &Row, norm: Norm, limits: [String; 2]) -> Html {
     // A value beyond these ends is drawn at the end.
     let [least, most] = norm.within(4.5);
     let (x, [low, high]) = (Scale { values: [least, most], places: [4.0, 106.0] }, norm.usual());

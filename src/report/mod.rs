@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use jiff::civil::Date;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 pub use self::measures::decimals;
 pub use self::spreadsheet::spreadsheet;
@@ -84,7 +84,7 @@ impl Recording {
 }
 
 /// A whole document, which prints a joined form, each walk and each test on sheets of their own.
-pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Markup {
+pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Html {
     let names: Vec<_> = recordings.iter().map(|recording| recording.name.as_str()).collect();
     html! {
         (DOCTYPE)
@@ -94,7 +94,7 @@ pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Markup {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { "Gait report: " (names.join(", ")) }
-                style { (PreEscaped(PAGE_STYLE)) (PreEscaped(STYLE)) }
+                style { (Html::from_already_escaped_const(PAGE_STYLE)) (Html::from_already_escaped_const(STYLE)) }
             }
             body {
                 @if let Some(JoinedForm { form, walks_named }) = form {
@@ -114,7 +114,7 @@ pub fn page(recordings: &[Recording], form: Option<&JoinedForm>) -> Markup {
     }
 }
 
-fn sheet(title: &str, source: &str, content: Markup) -> Markup {
+fn sheet(title: &str, source: &str, content: Html) -> Html {
     html! {
         article {
             header { h1 { (title) } p { (source) } }
@@ -124,7 +124,7 @@ fn sheet(title: &str, source: &str, content: Markup) -> Markup {
     }
 }
 
-fn sheets(recording: &Recording) -> Markup {
+fn sheets(recording: &Recording) -> Html {
     let age_years = recording.person.age_years;
     let (mut parts, mut refusals) = (Vec::new(), Vec::new());
     for finding in &recording.findings {
@@ -138,7 +138,7 @@ fn sheets(recording: &Recording) -> Markup {
             }
         }
     }
-    let sheet = |title: &str, when: Option<String>, is_last: bool, content: &Markup| {
+    let sheet = |title: &str, when: Option<String>, is_last: bool, content: &Html| {
         let source: Vec<_> = recording.source().into_iter().chain(when).collect();
         let content = html! {
             @if let Some(fault) = &recording.fault { p.fault { (fault) } }
@@ -165,7 +165,7 @@ fn span([start_s, end_s]: [f64; 2]) -> String {
 }
 
 /// Everything about one walk but a heading. Without an age, no measure is held against a norm.
-pub fn walk(walk: &Assessment, age_years: Option<u8>) -> Markup {
+pub fn walk(walk: &Assessment, age_years: Option<u8>) -> Html {
     let norm_age = age_years.filter(|_| clinical::is_comparable(walk));
     let view = match walk.view {
         View::Side => "from the side",
@@ -201,7 +201,7 @@ pub fn walk(walk: &Assessment, age_years: Option<u8>) -> Markup {
 /// Ten strides (König 2014).
 const RELIABLE_STEPS: usize = 20;
 
-fn withheld(walk: &Assessment) -> Markup {
+fn withheld(walk: &Assessment) -> Html {
     let mut by_reason: BTreeMap<Reason, Vec<&str>> = BTreeMap::new();
     for (measure, &reason) in &walk.withheld {
         by_reason.entry(reason).or_default().push(measure.label());

@@ -1,6 +1,6 @@
 //! Several recordings at a glance, with a row for each walk and test.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::{Recording, decimals, number};
 use crate::assessment::{Finding, Measure, Outcome, Verdict};
@@ -10,7 +10,7 @@ const SHOWN: [Measure; 4] =
 /// After the first: the steps, the measures and the pattern.
 const COLUMNS: usize = SHOWN.len() + 2;
 
-pub fn table(recordings: &[Recording]) -> Markup {
+pub fn table(recordings: &[Recording]) -> Html {
     html! {
         div.report {
             table.overview {
@@ -35,7 +35,7 @@ pub fn table(recordings: &[Recording]) -> Markup {
     }
 }
 
-fn cells(walk_number: Option<usize>, finding: &Finding) -> Markup {
+fn cells(walk_number: Option<usize>, finding: &Finding) -> Html {
     match finding {
         Finding::Walk(walk) => html! {
             th scope="row" { "Walk " (walk_number.unwrap_or_default()) ", " (walk.view) }
@@ -57,6 +57,6 @@ fn cells(walk_number: Option<usize>, finding: &Finding) -> Markup {
     }
 }
 
-fn remark(heading: &str, text: &str) -> Markup {
+fn remark(heading: &str, text: &str) -> Html {
     html! { th scope="row" { (heading) } td.remark colspan=(COLUMNS) { (text) } }
 }

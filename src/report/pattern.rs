@@ -1,6 +1,6 @@
 //! The gait pattern, the measured signs for and against it, and where the network looked.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::svg::{Scale, drawing};
 use super::{capitalised, number};
@@ -10,7 +10,7 @@ use crate::clinical;
 const SIZE: [f64; 2] = [330.0, 84.0];
 const ACROSS: Scale = Scale { values: [0.0, 100.0], places: [8.0, 316.0] };
 
-pub fn section(walk: &Assessment) -> Markup {
+pub fn section(walk: &Assessment) -> Html {
     html! {
         @if let Some(verdict) = &walk.pattern {
             section.pattern {
@@ -24,7 +24,7 @@ pub fn section(walk: &Assessment) -> Markup {
     }
 }
 
-fn named(walk: &Assessment, pattern: &Pattern) -> Markup {
+fn named(walk: &Assessment, pattern: &Pattern) -> Html {
     let signs = clinical::signs(walk, pattern);
     let (agreeing, others): (Vec<_>, Vec<_>) = signs.iter().partition(|sign| sign.agrees());
     let list = |heading: &str, signs: &[&clinical::Sign]| {
@@ -56,7 +56,7 @@ fn named(walk: &Assessment, pattern: &Pattern) -> Markup {
     }
 }
 
-fn attention(weights: &[f64]) -> Markup {
+fn attention(weights: &[f64]) -> Html {
     let (even, width_pct) = (1.0 / weights.len() as f64, 100.0 / weights.len() as f64);
     let y =
         Scale::covering(weights.iter().copied().chain([0.0, 2.0 * even]), [SIZE[1] - 16.0, 4.0]);

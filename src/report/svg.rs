@@ -1,6 +1,6 @@
 //! What the charts share.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::assessment::rounded;
 
@@ -40,7 +40,7 @@ impl Scale {
 }
 
 /// `label` is what a screen reader says.
-pub fn drawing([width, height]: [f64; 2], label: &str, content: Markup) -> Markup {
+pub fn drawing([width, height]: [f64; 2], label: &str, content: Html) -> Html {
     html! { svg viewBox=(format!("0 0 {width} {height}")) role="img" aria-label=(label) { (content) } }
 }
 

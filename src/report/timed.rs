@@ -1,6 +1,6 @@
 //! The result of a timed test.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::svg::{Scale, drawing};
 use super::{capitalised, number};
@@ -10,7 +10,7 @@ use crate::clinical;
 const WIDTH: f64 = 700.0;
 
 /// Everything about one test but a heading.
-pub fn test(test: &TimedTest, age_years: Option<u8>) -> Markup {
+pub fn test(test: &TimedTest, age_years: Option<u8>) -> Html {
     html! {
         div.report {
             @match &test.outcome {
@@ -21,7 +21,7 @@ pub fn test(test: &TimedTest, age_years: Option<u8>) -> Markup {
     }
 }
 
-fn timed(test: &TimedTest, timing: &Timing, age_years: Option<u8>) -> Markup {
+fn timed(test: &TimedTest, timing: &Timing, age_years: Option<u8>) -> Html {
     let x = Scale { values: [0.0, timing.duration_s], places: [0.0, WIDTH] };
     html! {
         dl.headlines {
@@ -48,7 +48,7 @@ fn timed(test: &TimedTest, timing: &Timing, age_years: Option<u8>) -> Markup {
     }
 }
 
-fn phases_chart(phases: TugPhases, x: Scale) -> Markup {
+fn phases_chart(phases: TugPhases, x: Scale) -> Html {
     let phases = phases.labelled();
     let starts = phases
         .iter()
@@ -64,7 +64,7 @@ fn phases_chart(phases: TugPhases, x: Scale) -> Markup {
     }
 }
 
-fn rises_chart(start_s: f64, rises_s: &[f64], x: Scale) -> Markup {
+fn rises_chart(start_s: f64, rises_s: &[f64], x: Scale) -> Html {
     let x = Scale { places: [16.0, WIDTH - 16.0], ..x };
     let content = html! {
         line.axis x1=(x.places[0]) x2=(x.places[1]) y1="8" y2="8" {}

@@ -83,7 +83,7 @@ impl Crop {
         for plane in planes {
             let (source, out) = (frame.planes()[plane], &mut self.planes[plane]);
             out.fill(BLACK[plane]);
-            let out_rows = out.chunks_exact_mut(CROP_PX).skip(rows.first);
+            let out_rows = out.as_chunks_mut::<CROP_PX>().0.iter_mut().skip(rows.first);
             for ((out, &y), &down) in out_rows.zip(&rows.before).zip(&rows.weights) {
                 let pair = source[usize::from(y) * width..][..2 * width].split_at(width);
                 vectorised(

@@ -43,7 +43,7 @@ pub fn walk(seed: u64, steps: usize) -> Assessment {
                 side: side(i),
                 end_s: moment(2 * i),
                 time_s: number(0.3, 2.0, 3),
-                length_m: Some(number(-0.1, 1.0, 3)).filter(|_| i != 2),
+                length_m: (i != 2).then_some(number(-0.1, 1.0, 3)),
             })
             .collect(),
         measures: Measure::iter().skip(1).map(|m| (m, number(-60.0, 60.0, m.decimals()))).collect(),

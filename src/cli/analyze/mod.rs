@@ -157,7 +157,9 @@ pub fn run(args: &Args) -> Result<()> {
     if recordings.iter().any(|it| it.fault.is_none() || !it.findings.is_empty()) {
         let form = form.as_ref().ok().and_then(Option::as_ref);
         form.iter().try_for_each(|form| printer.print_form(form))?;
-        write(&args.report, &recordings, |it| Ok(report::page(it, form).0.into_bytes()))?;
+        write(&args.report, &recordings, |it| {
+            Ok(report::page(it, form).into_string().into_bytes())
+        })?;
         write(&args.csv, &recordings, report::spreadsheet)?;
     }
     let faults: Vec<_> = recordings.iter().filter_map(|it| it.fault.as_ref()).collect();

@@ -147,7 +147,7 @@ fn restore(file: &Path, state: &Path) -> Result<String> {
          Have a clinician enter again each admission, move and discharge made since the backup."
     )];
     lines.extend(not_carried_over.map(|cause| {
-        format!("Accounts and the audit log are as they were at the backup: {cause:#}.\nRepeat any revocation, and any erasure of a patient, made since.")
+        format!("Accounts and the audit log are as they were at the backup: {cause:#}.\nRepeat any revocation, and any erasure of a patient, made since, and have other systems fetch everything again.")
     }));
     lines.extend(replaced.map(|dir| {
         format!(

@@ -4,7 +4,7 @@ use axum::Form;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
@@ -27,7 +27,7 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn page(State(app): State<App>, person: Person) -> Result<Markup> {
+async fn page(State(app): State<App>, person: Person) -> Result<Html> {
     let (accounts, retention) =
         app.with_store(|store| Ok((store.accounts(Timestamp::now())?, store.retention()?))).await?;
     let has_proxy = app.settings.proxy_user_header.is_some();
@@ -76,11 +76,11 @@ fn means(account: &Account, has_proxy: bool) -> String {
     if means.is_empty() { "nothing yet".into() } else { means.join(", ") }
 }
 
-fn role_field(chosen: Role) -> Markup {
+fn role_field(chosen: Role) -> Html {
     html! { label { "Role" select name="role" { @for role in Role::iter() { option selected[role == chosen] { (role) } } } } }
 }
 
-fn retention_form(chosen: Option<Retention>) -> Markup {
+fn retention_form(chosen: Option<Retention>) -> Html {
     let mut choices = Vec::from(USUAL_DAYS.map(Retention::Days));
     choices.push(Retention::Forever);
     choices.extend(chosen.filter(|chosen| !choices.contains(chosen)));
@@ -221,7 +221,7 @@ async fn account_page(
     State(app): State<App>,
     person: Person,
     Path(name): Path<String>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let account = find(&app, &name).await?.ok_or(Failure::NotFound)?;
     let main = html! {
         main.fleet {
@@ -257,7 +257,7 @@ async fn audit_page(
     State(app): State<App>,
     person: Person,
     Query(filter): Query<Filter>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let who = Some(filter.who.trim().to_owned()).filter(|who| !who.is_empty());
     let patient =
         Some(filter.patient.trim()).filter(|id| !id.is_empty()).map(str::parse).transpose();

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Query, State};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::{Deserialize, Serialize};
 
 use super::layout::{encoded, pager};
@@ -39,7 +39,7 @@ async fn page(
     State(app): State<App>,
     person: Person,
     Query(choice): Query<Choice>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let now = Timestamp::now();
     let (units, set_aside, restored_at) = app
         .with_store(move |store| Ok((store.units(now)?, store.set_aside()?, store.restored_at()?)))
@@ -104,7 +104,7 @@ async fn page(
     Ok(layout::page(app.ward, "Fleet", Some(&person), main))
 }
 
-fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Markup {
+fn rows(unit: &Unit, needs: &[String], zone: &TimeZone, now: Timestamp) -> Html {
     let health = unit.current_health();
     let cell = |read: fn(&Health) -> Option<String>| health.and_then(read).unwrap_or(NONE.into());
     html! {
@@ -131,16 +131,16 @@ pub fn frame_rate(health: &Health) -> Option<f64> {
     Some(health.sight.frames_per_s).filter(|&rate| rate > 0.0)
 }
 
-pub fn presence(unit: &Unit) -> Markup {
+pub fn presence(unit: &Unit) -> Html {
     html! { span.presence data-presence=(unit.presence) { (unit.presence) } }
 }
 
-pub fn notices(needs: &[String]) -> Markup {
+pub fn notices(needs: &[String]) -> Html {
     html! { @for need in needs { p.notice { strong { "Needs attention: " } (with_code(need)) "." } } }
 }
 
 /// Messages are written for a terminal too, with commands in backticks.
-fn with_code(message: &str) -> Markup {
+fn with_code(message: &str) -> Html {
     html! {
         @for (index, part) in message.split('`').enumerate() {
             @if index % 2 == 1 { code { (part) } } @else { (part) }
@@ -148,7 +148,7 @@ fn with_code(message: &str) -> Markup {
     }
 }
 
-fn explain(SetAside { cause, sender, count }: &SetAside) -> Markup {
+fn explain(SetAside { cause, sender, count }: &SetAside) -> Html {
     html! {
         strong { "Set aside: " } (counted(*count as usize, "message")) " from " (sender)
         @match cause {

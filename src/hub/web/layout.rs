@@ -1,6 +1,6 @@
 //! What every page shares. Maud escapes all that is spliced in.
 
-use maud::{DOCTYPE, Markup, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::Person;
 use crate::hub::Ward;
@@ -16,7 +16,7 @@ const SECTIONS: [(&str, &str, Role); 7] = [
     ("Admin", "/admin", Role::Administrator),
 ];
 
-pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> Markup {
+pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Html) -> Html {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -49,7 +49,7 @@ pub fn page(ward: Ward, title: &str, person: Option<&Person>, main: Markup) -> M
 }
 
 /// A small card in the middle of an empty page.
-pub fn dialog(ward: Ward, title: &str, problem: Option<&str>, content: Markup) -> Markup {
+pub fn dialog(ward: Ward, title: &str, problem: Option<&str>, content: Html) -> Html {
     let main = html! {
         main.dialog.card {
             h1 { (title) }
@@ -61,7 +61,7 @@ pub fn dialog(ward: Ward, title: &str, problem: Option<&str>, content: Markup) -
 }
 
 /// Links to the pages before and after, of which `link` gives the address.
-pub fn pager(page: usize, pages: usize, link: impl Fn(usize) -> String) -> Markup {
+pub fn pager(page: usize, pages: usize, link: impl Fn(usize) -> String) -> Html {
     html! {
         @if pages > 1 {
             nav.pager aria-label="Pages" {

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
@@ -84,7 +84,7 @@ async fn form(
     State(app): State<App>,
     headers: HeaderMap,
     Query(onward): Query<Onward>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let Some(name) = proxy::vouched_name(&app.settings, &headers) else {
         return sign_in_page(&app, "", None, &onward).await;
     };
@@ -102,7 +102,7 @@ async fn sign_in_page(
     name: &str,
     problem: Option<&str>,
     onward: &Onward,
-) -> Result<Markup> {
+) -> Result<Html> {
     let has_users = app.with_store(|store| store.has_users()).await?;
     let content = html! {
         form method="post" action=(onward.after("/login")) {

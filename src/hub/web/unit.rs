@@ -5,7 +5,7 @@ use axum::extract::{Path, Query, State};
 use axum::response::Redirect;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::fleet::{NONE, frame_rate, notices, presence, when};
@@ -73,7 +73,7 @@ async fn page(
     person: Person,
     Path(name): Path<UnitName>,
     Query(View { fortnight, agreed }): Query<View>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let now = Timestamp::now();
     let since = now - if fortnight { SAMPLES_KEPT_FOR } else { DAY };
     let found = app.with_store(move |store| {
@@ -120,7 +120,7 @@ async fn page(
 
 type Fact = (&'static str, Option<String>);
 
-fn facts(facts: &[Fact]) -> Markup {
+fn facts(facts: &[Fact]) -> Html {
     html! { dl.pairs { @for (name, value) in facts { dt { (name) } dd { (value.as_deref().unwrap_or(NONE)) } } } }
 }
 
@@ -172,7 +172,7 @@ fn is_reachable(unit: &Unit) -> bool {
     matches!(unit.presence, Presence::Online | Presence::Quiet)
 }
 
-fn settings(tuning: Tuning, path: &str) -> Markup {
+fn settings(tuning: Tuning, path: &str) -> Html {
     let numbers = [
         ("stay_awake_s", "Seconds awake after presence", tuning.stay_awake_s, [10, 86400]),
         ("keep_days", "Days to keep delivered walks", tuning.keep_days, [0, 90]),
@@ -201,7 +201,7 @@ fn settings(tuning: Tuning, path: &str) -> Markup {
     }
 }
 
-fn controls(unit: &Unit, path: &str) -> Markup {
+fn controls(unit: &Unit, path: &str) -> Html {
     let is_on_request = unit.health.as_ref().is_some_and(|it| it.mode == Some(Mode::OnRequest));
     let mode = match is_on_request {
         true => (Order::Continuous, "Measure continuously"),
@@ -222,7 +222,7 @@ fn controls(unit: &Unit, path: &str) -> Markup {
     }
 }
 
-fn history(events: &[Event], zone: &TimeZone, now: Timestamp) -> Markup {
+fn history(events: &[Event], zone: &TimeZone, now: Timestamp) -> Html {
     html! {
         table.log { tbody { @for Event { at, what } in events {
             tr { th scope="row" { time datetime=(at) { (when(*at, zone, now)) } } td { (what) } }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::hub::store::history::{SAMPLE_PERIOD, Sample};
 use crate::report::svg::{Scale, drawing, points};
@@ -20,7 +20,7 @@ const SERIES: [Series; 3] = [
     ("Waiting to be sent, most", 10.0, |it| Some(it.outbox_depth as f64)),
 ];
 
-pub fn charts(samples: &[Sample], span: [Timestamp; 2], zone: &TimeZone) -> Markup {
+pub fn charts(samples: &[Sample], span: [Timestamp; 2], zone: &TimeZone) -> Html {
     html! {
         div.charts { @for series in SERIES { figure {
             figcaption { (series.0) }
@@ -34,7 +34,7 @@ fn chart(
     samples: &[Sample],
     span: [Timestamp; 2],
     zone: &TimeZone,
-) -> Option<Markup> {
+) -> Option<Html> {
     let known: Vec<_> = samples.iter().filter_map(|it| Some((it.at, read(it)?))).collect();
     let last @ (_, latest) = known.last()?;
     let values = || known.iter().map(|&(_, value)| value);

@@ -88,7 +88,7 @@ impl Rig {
 
     /// `None` for each that is marked uncertain.
     fn sent_dates(&mut self) -> Vec<Option<Timestamp>> {
-        self.sent().iter().map(|r| Some(r.stamp.at).filter(|_| !r.stamp.at_uncertain)).collect()
+        self.sent().iter().map(|r| (!r.stamp.at_uncertain).then_some(r.stamp.at)).collect()
     }
 
     fn receipt(&mut self, records: &[Record]) {

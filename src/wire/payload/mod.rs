@@ -158,7 +158,7 @@ impl Header {
     fn at_front(payload: &[u8]) -> Option<Self> {
         const MAP_OF_EIGHT: &[u8] = &[0xa8];
         let (0xa8..=0xb7, entries) = payload.split_first()? else { return None };
-        let entries = Some(entries).filter(|_| payload.len() <= MAX_BYTES)?;
+        let entries = (payload.len() <= MAX_BYTES).then_some(entries)?;
         ciborium::from_reader(std::io::Read::chain(MAP_OF_EIGHT, entries)).ok()
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::ToSpan;
 use jiff::civil::Date;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::desk::day;
 use crate::report::number;
@@ -40,7 +40,7 @@ fn upward(values: impl Iterator<Item = f64>, least_range: f64, places: [f64; 2])
 }
 
 impl Trend<'_> {
-    pub fn draw(&self) -> Markup {
+    pub fn draw(&self) -> Html {
         html! {
             figure.trend {
                 @if let Some(&(date, latest)) = self.values.last() {
@@ -58,7 +58,7 @@ impl Trend<'_> {
         }
     }
 
-    fn plot(&self) -> Markup {
+    fn plot(&self) -> Html {
         let [left, right] = [34.0, SIZE[0] - 8.0];
         let x = across(self.dates, [left + 6.0, right - 6.0]);
         let shown = self.values.iter().map(|value| value.1).chain(self.baseline);
@@ -104,7 +104,7 @@ impl Trend<'_> {
 }
 
 /// Speeds within `dates`, with the baseline dashed.
-pub fn sparkline(speeds: &[(Date, f64)], dates: [Date; 2], baseline: Option<f64>) -> Markup {
+pub fn sparkline(speeds: &[(Date, f64)], dates: [Date; 2], baseline: Option<f64>) -> Html {
     let speeds = &speeds[speeds.partition_point(|speed| speed.0 < dates[0])..];
     let Some(&(last, last_m_s)) = speeds.last() else { return html! {} };
     let x = across(dates, [4.0, SPARK_SIZE[0] - 4.0]);

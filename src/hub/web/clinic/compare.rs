@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use axum::extract::Query;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
@@ -97,7 +97,7 @@ fn weighted(values: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
     (total > 0.0).then(|| sum / total)
 }
 
-async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Markup> {
+async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let both = [Column::read(store, a)?, Column::read(store, b)?];
         if both[0].visit.patient != both[1].visit.patient {
@@ -164,7 +164,7 @@ async fn page(desk: Desk, Query(Pair { a, b }): Query<Pair>) -> web::Result<Mark
     .await
 }
 
-fn measures(both: &[Column; 2]) -> Markup {
+fn measures(both: &[Column; 2]) -> Html {
     let row = |label: &str, unit: &str, decimals, values: [Option<f64>; 2], absent: [&str; 2]| {
         // As printed, so that the row adds up.
         let values = values.map(|value| value.map(|it| crate::assessment::rounded(it, decimals)));
@@ -196,7 +196,7 @@ fn measures(both: &[Column; 2]) -> Markup {
 }
 
 /// Totals over the items that both have, and the items that changed.
-fn scores(both: [&Scores; 2]) -> Markup {
+fn scores(both: [&Scores; 2]) -> Html {
     let change = |before: u8, after: u8| parts::signed(f64::from(after) - f64::from(before), 0);
     html! { @for side in Side::BOTH {
         @let [before, after] = both.map(|scores| scores.total_shared_with(side, &both));

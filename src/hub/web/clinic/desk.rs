@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::response::Redirect;
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::hub::care::{ASPECTS, Conditions, Refused, refuse, rounds};
 use crate::hub::store::{Patient, Signature, Store};
@@ -88,7 +88,7 @@ impl Desk {
     }
 
     /// `title` names no patient, since browsers keep titles in their history.
-    pub fn page(&self, title: &str, content: Markup) -> Markup {
+    pub fn page(&self, title: &str, content: Html) -> Html {
         layout::page(self.app.ward, title, Some(&self.person), html! { main.clinic { (content) } })
     }
 
@@ -118,12 +118,12 @@ impl Desk {
     }
 
     /// In full, so that it holds on paper.
-    pub fn moment(&self, at: Timestamp) -> Markup {
+    pub fn moment(&self, at: Timestamp) -> Html {
         self.time(at, "%-d %b %Y, %H:%M")
     }
 
     /// For pages that are about today.
-    pub fn recent(&self, at: Timestamp) -> Markup {
+    pub fn recent(&self, at: Timestamp) -> Html {
         let format = match (self.today() - self.date(at)).get_days() {
             0 => "today %H:%M",
             1 => "yesterday %H:%M",
@@ -133,7 +133,7 @@ impl Desk {
         self.time(at, format)
     }
 
-    pub fn time(&self, at: Timestamp, format: &str) -> Markup {
+    pub fn time(&self, at: Timestamp, format: &str) -> Html {
         html! { time datetime=(at) { (self.app.zone.to_datetime(at).strftime(format)) } }
     }
 }

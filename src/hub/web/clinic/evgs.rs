@@ -1,7 +1,7 @@
 //! The EVGS form that a clinician corrects and signs, and signed forms over time.
 
 use anyhow::Result;
-use maud::{Markup, html};
+use maud::{Html, html};
 use strum::IntoEnumIterator;
 
 use super::desk::{Desk, Fields, day};
@@ -31,7 +31,7 @@ pub fn editor(
     found: &Form,
     signed: Option<&SignedForm>,
     still: impl Fn(Side, Item) -> Option<String>,
-) -> Markup {
+) -> Html {
     let chosen = signed.map_or_else(|| Scores::from(found), |signed| signed.scores.clone());
     html! {
         div.sheet { @for item in Item::iter() {
@@ -59,7 +59,7 @@ pub fn editor(
     }
 }
 
-fn evidence(item: Item, rating: Option<&Rating>) -> Markup {
+fn evidence(item: Item, rating: Option<&Rating>) -> Html {
     let Some(rating) = rating else { return html! { span.soft { "not seen" } } };
     let doubts = [
         (rating.is_proposal(item), "proposal"),
@@ -80,13 +80,13 @@ fn evidence(item: Item, rating: Option<&Rating>) -> Markup {
     }
 }
 
-pub fn total(scores: &Scores, side: Side, others: &[&Scores]) -> Markup {
+pub fn total(scores: &Scores, side: Side, others: &[&Scores]) -> Html {
     let total = scores.total_shared_with(side, others);
     html! { @if total.items == 0 { "–" } @else { b { (total.score) } span.soft { " on " (counted(total.items.into(), "item")) } } }
 }
 
 /// What was signed, beside what gaitd had found wherever that differs.
-pub fn signed(desk: &Desk, form: &SignedForm) -> Markup {
+pub fn signed(desk: &Desk, form: &SignedForm) -> Html {
     let show = |score: Option<u8>| score.map_or("–".into(), |score| score.to_string());
     html! {
         p.notice.good { "Signed by " (form.signature.by) ", " (desk.moment(form.signature.at)) "." }
@@ -108,7 +108,7 @@ pub fn signed(desk: &Desk, form: &SignedForm) -> Markup {
 }
 
 /// `forms` are newest first. Totals are over the items that all forms under the same conditions have.
-pub fn over_time(desk: &Desk, forms: &[SignedForm]) -> Markup {
+pub fn over_time(desk: &Desk, forms: &[SignedForm]) -> Html {
     html! {
         section.card #evgs {
             h2 { "Edinburgh Visual Gait Score" }

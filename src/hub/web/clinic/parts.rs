@@ -1,7 +1,7 @@
 //! Pieces that several pages have.
 
 use anyhow::Result;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::desk::{Desk, day};
 use crate::assessment::{Measure, Outcome, TimedTest};
@@ -27,7 +27,7 @@ pub fn place(patient: &Patient) -> String {
 }
 
 /// The name, and what tells one patient from another in a list.
-pub fn who(desk: &Desk, patient: &Patient) -> Markup {
+pub fn who(desk: &Desk, patient: &Patient) -> Html {
     let age = patient.age_years(desk.today()).map(|years| format!("{years} y"));
     let facts = [Some(patient.details.number.clone()), age, Some(place(patient))];
     let facts: Vec<_> = facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect();
@@ -38,7 +38,7 @@ pub fn who(desk: &Desk, patient: &Patient) -> Markup {
 }
 
 /// Heads every page that is about one patient, and names them at the foot of each printed sheet.
-pub fn banner(desk: &Desk, patient: &Patient, actions: Markup) -> Markup {
+pub fn banner(desk: &Desk, patient: &Patient, actions: Html) -> Html {
     let details = &patient.details;
     let age = patient.age_years(desk.today()).unwrap_or(0);
     let facts = [
@@ -60,12 +60,12 @@ pub fn banner(desk: &Desk, patient: &Patient, actions: Markup) -> Markup {
     }
 }
 
-pub fn print_button() -> Markup {
+pub fn print_button() -> Html {
     html! { button type="button" data-print { "Print" } }
 }
 
 /// Seen on paper only.
-pub fn imprint(desk: &Desk) -> Markup {
+pub fn imprint(desk: &Desk) -> Html {
     html! {
         p.hint.on-paper {
             "Printed by " (desk.person.name) ", " (desk.moment(desk.now)) ". Measured from video by gaitd "
@@ -75,7 +75,7 @@ pub fn imprint(desk: &Desk) -> Markup {
 }
 
 /// A button that posts to `action`, with `field` and its value if it is not empty.
-pub fn post_button(action: &str, label: &str, field: (&str, &str)) -> Markup {
+pub fn post_button(action: &str, label: &str, field: (&str, &str)) -> Html {
     html! {
         form method="post" action=(action) {
             button name=[Some(field.0).filter(|name| !name.is_empty())] value=(field.1) { (label) }
@@ -83,7 +83,7 @@ pub fn post_button(action: &str, label: &str, field: (&str, &str)) -> Markup {
     }
 }
 
-pub fn condition_fields(conditions: Conditions) -> Markup {
+pub fn condition_fields(conditions: Conditions) -> Html {
     html! {
         @for (aspect, chosen) in ASPECTS.iter().zip(conditions.choices()) {
             label { (aspect.label)
@@ -95,7 +95,7 @@ pub fn condition_fields(conditions: Conditions) -> Markup {
     }
 }
 
-pub fn patient_field(store: &Store, chosen: Option<i64>) -> Result<Markup> {
+pub fn patient_field(store: &Store, chosen: Option<i64>) -> Result<Html> {
     Ok(html! {
         label { "Patient"
             select name="patient" required {
@@ -109,7 +109,7 @@ pub fn patient_field(store: &Store, chosen: Option<i64>) -> Result<Markup> {
 }
 
 /// `none` names the choice of no unit; without it, one must be chosen.
-pub fn unit_field(store: &Store, chosen: Option<&str>, none: Option<&str>) -> Result<Markup> {
+pub fn unit_field(store: &Store, chosen: Option<&str>, none: Option<&str>) -> Result<Html> {
     Ok(html! {
         label { "Unit"
             select name="unit" required[none.is_none()] {
@@ -121,7 +121,7 @@ pub fn unit_field(store: &Store, chosen: Option<&str>, none: Option<&str>) -> Re
 }
 
 /// `back` is the page to come back to.
-pub fn alert(desk: &Desk, alert: &Alert, back: &str) -> Markup {
+pub fn alert(desk: &Desk, alert: &Alert, back: &str) -> Html {
     let is_review = alert.kind == AlertKind::Review;
     let is_new = alert.acknowledged.is_none();
     html! {
@@ -159,7 +159,7 @@ pub fn source(record: &Record) -> String {
     }
 }
 
-pub fn test_result(test: &TimedTest) -> Markup {
+pub fn test_result(test: &TimedTest) -> Html {
     match &test.outcome {
         Outcome::Timed(timing) => html! { strong { (number(timing.duration_s, 1)) " s" } },
         Outcome::NotTimed { not_timed } => html! { span.withheld { "Not timed: " (not_timed) } },
@@ -167,7 +167,7 @@ pub fn test_result(test: &TimedTest) -> Markup {
 }
 
 /// A record's main figures, on one line.
-pub fn result(subject: &Subject) -> Markup {
+pub fn result(subject: &Subject) -> Html {
     let walk = match subject {
         Subject::Walk(walk) => walk,
         Subject::Test(test) => return test_result(test),
@@ -188,7 +188,7 @@ pub fn result(subject: &Subject) -> Markup {
     }
 }
 
-pub fn state(assignment: Option<&Assignment>) -> Markup {
+pub fn state(assignment: Option<&Assignment>) -> Html {
     let word = assignment.map_or("unassigned".into(), |it| it.state.to_string());
     html! { span.state data-state=(word) { (capitalised(&word)) } }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::desk::{Desk, Fields, day, found};
 use super::parts;
@@ -34,7 +34,7 @@ async fn page(
     desk: Desk,
     Path(id): Path<i64>,
     Query(choice): Query<trends::Choice>,
-) -> web::Result<Markup> {
+) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let patient = desk.see(store, id, "the patient")?;
         let actions = html! {
@@ -71,7 +71,7 @@ async fn page(
     .await
 }
 
-fn patterns(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
+fn patterns(desk: &Desk, store: &Store, id: i64) -> Result<Html> {
     let accepted = store.with_records(store.accepted_patterns(id, LATEST)?)?;
     Ok(html! {
         section.card #patterns {
@@ -92,7 +92,7 @@ fn patterns(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
     })
 }
 
-fn visits(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
+fn visits(desk: &Desk, store: &Store, id: i64) -> Result<Html> {
     let visits = store.visits(id, MOST_VISITS)?;
     Ok(html! {
         section.card.off-paper #visits {
@@ -109,7 +109,7 @@ fn visits(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
     })
 }
 
-fn notes(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
+fn notes(desk: &Desk, store: &Store, id: i64) -> Result<Html> {
     let notes = store.notes(id, MOST_NOTES)?;
     Ok(html! {
         section.card #notes {
@@ -124,7 +124,7 @@ fn notes(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
     })
 }
 
-fn baseline(desk: &Desk, store: &Store, patient: &Patient) -> Result<Markup> {
+fn baseline(desk: &Desk, store: &Store, patient: &Patient) -> Result<Html> {
     Ok(html! {
         section.card.off-paper #baseline {
             div.row.spread {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::desk::{Desk, Fields, day, found};
@@ -42,7 +42,7 @@ struct Search {
     known: Option<usize>,
 }
 
-async fn list(desk: Desk, Query(search): Query<Search>) -> web::Result<Markup> {
+async fn list(desk: Desk, Query(search): Query<Search>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         desk.person.audit(store, "saw the list of patients", None)?;
         let patients = store.find_patients(search.find.trim(), MOST_FOUND)?;
@@ -116,14 +116,14 @@ async fn import(
     .await
 }
 
-async fn new(desk: Desk) -> web::Result<Markup> {
+async fn new(desk: Desk) -> web::Result<Html> {
     desk.work(|desk, store| {
         Ok(desk.page("Add a patient", html! { h1 { "Add a patient" } (form(desk, store, None)?) }))
     })
     .await
 }
 
-async fn edit(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
+async fn edit(desk: Desk, Path(id): Path<i64>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let patient = desk.see(store, id, "the patient's details")?;
         let discharge = format!("/patients/{id}/discharge");
@@ -154,7 +154,7 @@ async fn edit(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
     .await
 }
 
-fn form(desk: &Desk, store: &Store, patient: Option<&Patient>) -> Result<Markup> {
+fn form(desk: &Desk, store: &Store, patient: Option<&Patient>) -> Result<Html> {
     let Details { number, name, born, height_m, ward } =
         patient.map(|it| it.details.clone()).unwrap_or_default();
     let stay = patient.and_then(|patient| patient.stay.as_ref());

@@ -6,7 +6,7 @@ use anyhow::Result;
 use axum::extract::Query;
 use axum::response::Redirect;
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::desk::{Desk, Fields};
@@ -53,7 +53,7 @@ impl Choice {
     }
 }
 
-async fn page(desk: Desk, Query(choice): Query<Choice>) -> web::Result<Markup> {
+async fn page(desk: Desk, Query(choice): Query<Choice>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let waiting = choice.waiting(store)?;
         let shown = &waiting[..waiting.len().min(MOST_PATIENTS)];
@@ -85,7 +85,7 @@ async fn page(desk: Desk, Query(choice): Query<Choice>) -> web::Result<Markup> {
     .await
 }
 
-fn suggestions(desk: &Desk, store: &Store, patient: &Patient) -> Result<Markup> {
+fn suggestions(desk: &Desk, store: &Store, patient: &Patient) -> Result<Html> {
     let mut walks =
         store.assigned(patient.id, (State::Suggested, "walk"), Timestamp::MAX, WALKS_A_PATIENT)?;
     walks.reverse();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use axum::extract::Path;
 use axum::response::Redirect;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::desk::{Desk, Fields, found};
 use crate::hub::care::refuse;
@@ -21,7 +21,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// Where signatures are off, only a consent that can still be withdrawn.
-pub fn section(desk: &Desk, store: &Store, id: i64) -> Result<Markup> {
+pub fn section(desk: &Desk, store: &Store, id: i64) -> Result<Html> {
     let (is_on, consent) = (desk.app.settings.signatures, store.consent(id)?);
     if !is_on && consent.is_none() {
         return Ok(html! {});

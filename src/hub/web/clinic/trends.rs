@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::chart::Trend;
@@ -34,7 +34,7 @@ pub struct Choice {
     days: Option<u16>,
 }
 
-pub fn walking(desk: &Desk, store: &Store, patient: &Patient, choice: &Choice) -> Result<Markup> {
+pub fn walking(desk: &Desk, store: &Store, patient: &Patient, choice: &Choice) -> Result<Html> {
     let zone = &desk.app.zone;
     let walks = store.walks(patient.id, State::Confirmed, MOST_WALKS)?;
     let Some(&current) = current_conditions(&walks, zone).first() else {
@@ -130,7 +130,7 @@ fn span(first: Date, last: Date) -> [Date; 2] {
     [first.min(last.saturating_sub(6.days())), last]
 }
 
-fn variability(diary: &Diary, dates: [Date; 2]) -> Markup {
+fn variability(diary: &Diary, dates: [Date; 2]) -> Html {
     let mut pools = diary.variability();
     pools.retain(|pool| pool.date >= dates[0]);
     let caption = match pools.last() {
@@ -154,7 +154,7 @@ fn variability(diary: &Diary, dates: [Date; 2]) -> Markup {
     .draw()
 }
 
-pub fn timed_tests(desk: &Desk, store: &Store, patient: &Patient) -> Result<Markup> {
+pub fn timed_tests(desk: &Desk, store: &Store, patient: &Patient) -> Result<Html> {
     let assigned =
         store.assigned(patient.id, (State::Confirmed, "test"), Timestamp::MAX, MOST_TESTS)?;
     let tests = store.with_records(assigned)?;
@@ -182,7 +182,7 @@ fn test_chart(
     desk: &Desk,
     patient: &Patient,
     tests: &[(&Assignment, &Record, &TimedTest)],
-) -> Markup {
+) -> Html {
     let (latest, _, TimedTest { test: kind, .. }) = tests[0];
     let [first, last] = [tests.len() - 1, 0].map(|at| desk.date(tests[at].1.stamp.at));
     let age = patient.age_years(last).filter(|_| latest.is_standard());

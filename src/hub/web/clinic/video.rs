@@ -10,7 +10,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use maud::{Markup, html};
+use maud::{Html, html};
 use uuid::Uuid;
 
 use super::desk::{Desk, Fields, day, failure, found};
@@ -52,7 +52,7 @@ pub fn card(
     patient: &Patient,
     videos: &[Video],
     results: &[(Assignment, Record)],
-) -> Markup {
+) -> Html {
     html! {
         section.card.off-paper #videos {
             h2 { "Phone video" }
@@ -107,7 +107,7 @@ pub fn card(
     }
 }
 
-fn choice(subject: &Subject, still: Option<String>) -> Markup {
+fn choice(subject: &Subject, still: Option<String>) -> Html {
     html! {
         @if let Subject::Walk(walk) = subject {
             label.pick {

@@ -5,7 +5,7 @@ use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use jiff::SignedDuration;
 use jiff::civil::Date;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 use strum::IntoEnumIterator;
 
@@ -47,7 +47,7 @@ struct Chosen {
     patient: Option<i64>,
 }
 
-async fn new(desk: Desk, Query(chosen): Query<Chosen>) -> web::Result<Markup> {
+async fn new(desk: Desk, Query(chosen): Query<Chosen>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let Some(id) = chosen.patient else {
             return Ok(desk.page("Start a visit", html! {
@@ -103,7 +103,7 @@ pub fn accepted_walks(results: &[(Assignment, Record)]) -> Vec<&Assessment> {
         .collect()
 }
 
-async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Markup> {
+async fn page(desk: Desk, Path(id): Path<i64>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let visit = found(store.visit(id)?)?;
         let patient = desk.see(store, visit.patient, &format!("visit {id}"))?;
@@ -156,7 +156,7 @@ fn go_card(
     visit: &Visit,
     patient: &Patient,
     last: Option<&Attempt>,
-) -> Result<Markup> {
+) -> Result<Html> {
     let unit = last
         .map(|it| &it.unit)
         .or(patient.stay.as_ref().map(|it| &it.unit))
@@ -184,7 +184,7 @@ fn go_card(
     })
 }
 
-fn test_options() -> Markup {
+fn test_options() -> Html {
     html! { @for kind in TestKind::iter() { option value=(kind) { (kind.label()) } } }
 }
 
@@ -192,7 +192,7 @@ fn test_kind(name: &str) -> Option<TestKind> {
     TestKind::iter().find(|kind| kind.to_string() == name)
 }
 
-fn stopwatch_card(id: i64) -> Markup {
+fn stopwatch_card(id: i64) -> Html {
     html! {
         form.card #stopwatch method="post" action={ "/visits/" (id) "/stopwatch" } {
             h2 { "Enter by hand" }
@@ -210,7 +210,7 @@ fn stopwatch_card(id: i64) -> Markup {
 }
 
 /// Those on which nobody has decided.
-fn arrivals(desk: &Desk, store: &Store, visit: &Visit, attempt: &Attempt) -> Result<Markup> {
+fn arrivals(desk: &Desk, store: &Store, visit: &Visit, attempt: &Attempt) -> Result<Html> {
     let (arrived, discards) = (store.arrivals(attempt)?, store.discards(visit.id)?);
     let is_awaited = desk.now < attempt.until && (attempt.test.is_none() || arrived.is_empty());
     Ok(html! {
@@ -251,7 +251,7 @@ fn form_card(
     id: i64,
     results: &[(Assignment, Record)],
     videos: &[Video],
-) -> Result<Markup> {
+) -> Result<Html> {
     let walks = accepted_walks(results);
     let found = store.found_form(FormOf::Visit(id))?;
     let signed = store.signed_form(FormOf::Visit(id))?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use axum::extract::Path;
 use axum::response::Redirect;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::desk::{Desk, Fields, found};
 use super::{evgs, parts};
@@ -23,7 +23,7 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Markup> {
+async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let (record, assignment) = (found(store.record(seq)?)?, store.assignment(seq)?);
         let see = |it: &Assignment| desk.see(store, it.patient, &format!("record {seq}"));
@@ -77,7 +77,7 @@ async fn page(desk: Desk, Path(seq): Path<i64>) -> web::Result<Markup> {
     .await
 }
 
-fn whose(desk: &Desk, store: &Store, seq: i64, assignment: Option<&Assignment>) -> Result<Markup> {
+fn whose(desk: &Desk, store: &Store, seq: i64, assignment: Option<&Assignment>) -> Result<Html> {
     let action = format!("/walks/{seq}");
     let Some(assignment) = assignment else {
         return Ok(html! {
@@ -120,7 +120,7 @@ fn whose(desk: &Desk, store: &Store, seq: i64, assignment: Option<&Assignment>) 
     })
 }
 
-fn pattern(walk: &Assessment, assignment: &Assignment) -> Markup {
+fn pattern(walk: &Assessment, assignment: &Assignment) -> Html {
     let action = format!("/walks/{}", assignment.record);
     html! {
         @if let Some(Verdict::Named(pattern)) = &walk.pattern {
@@ -141,7 +141,7 @@ fn pattern(walk: &Assessment, assignment: &Assignment) -> Markup {
     }
 }
 
-fn signed_form(desk: &Desk, store: &Store, seq: i64, walk: &Assessment) -> Result<Markup> {
+fn signed_form(desk: &Desk, store: &Store, seq: i64, walk: &Assessment) -> Result<Html> {
     let signed = store.signed_form(FormOf::Walk(seq))?;
     Ok(html! {
         section.card.off-paper[signed.is_none()] #evgs {

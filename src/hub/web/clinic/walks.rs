@@ -3,7 +3,7 @@
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use jiff::Timestamp;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::desk::{Desk, Fields, found};
@@ -33,7 +33,7 @@ struct OfUnit {
 async fn everybodys(
     desk: Desk,
     Query(OfUnit { unit, before }): Query<OfUnit>,
-) -> web::Result<Markup> {
+) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let chosen = Some(unit.as_str()).filter(|unit| !unit.is_empty());
         let records = store.records_before(before.unwrap_or(i64::MAX), chosen, A_PAGE)?;
@@ -86,7 +86,7 @@ async fn one_patients(
     desk: Desk,
     Path(id): Path<i64>,
     Query(choice): Query<OfPatient>,
-) -> web::Result<Markup> {
+) -> web::Result<Html> {
     desk.work(move |desk, store| {
         let patient = desk.see(store, id, "the patient's walks")?;
         let link = |excluded, tests| format!("?excluded={excluded}&tests={tests}");

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::extract::{Path, Query};
 use axum::response::Redirect;
 use jiff::ToSpan;
-use maud::{Markup, html};
+use maud::{Html, html};
 use serde::Deserialize;
 
 use super::chart;
@@ -37,7 +37,7 @@ struct Choice {
     page: usize,
 }
 
-async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::Result<Markup> {
+async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::Result<Html> {
     desk.work(move |desk, store| {
         desk.person.audit(store, "saw the ward", None)?;
         let listed = store.ward_order(Some(ward.as_str()).filter(|ward| !ward.is_empty()))?;
@@ -96,7 +96,7 @@ async fn page(desk: Desk, Query(Choice { ward, page }): Query<Choice>) -> web::R
     .await
 }
 
-fn group(desk: &Desk, store: &Store, title: &str, listed: &[Listed], back: &str) -> Result<Markup> {
+fn group(desk: &Desk, store: &Store, title: &str, listed: &[Listed], back: &str) -> Result<Html> {
     Ok(html! {
         @if !listed.is_empty() {
             section.card {
@@ -107,7 +107,7 @@ fn group(desk: &Desk, store: &Store, title: &str, listed: &[Listed], back: &str)
     })
 }
 
-fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
+fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Html> {
     let Some(patient) = store.patient(id)? else { return Ok(html! {}) };
     let glance = &patient.glance;
     let dates = [desk.today() - GLANCE_DAYS.days(), desk.today()];
@@ -143,7 +143,7 @@ fn line(desk: &Desk, store: &Store, id: i64, back: &str) -> Result<Markup> {
     })
 }
 
-fn latest(desk: &Desk, store: &Store) -> Result<Markup> {
+fn latest(desk: &Desk, store: &Store) -> Result<Html> {
     Ok(html! {
         section.card.off-paper #latest data-live {
             header { h2 { "Latest to arrive" } a href="/walks" { "All walks" } }
