@@ -19,7 +19,7 @@ const LEVEL_FOOT_DEG: f64 = 90.0;
 /// The network draws the foot toward its usual angle to the shank, and shows this share of the
 /// departure from it.
 const USUAL_ANKLE_DEG: f64 = 10.0;
-const ANKLE_SHARE_SEEN: f64 = 0.8;
+const ANKLE_SHARE_SEEN: f64 = 0.82;
 /// It does the same to the knee, and to the thigh on the camera's side.
 const USUAL_KNEE_DEG: f64 = 16.0;
 const KNEE_SHARE_SEEN: f64 = 0.93;
