@@ -18,7 +18,7 @@ use crate::clock::{self, Clock, System};
 use crate::wire::{self, Action, Health, LinkEvent, Message, Receipt, Reply, Topic, UnitName};
 
 /// Whatever arrives during one commit goes into the next, up to this many messages.
-const MAX_BATCH: usize = 512;
+const MAX_BATCH: usize = 2048;
 /// Between commits, so that a page that has something to write gets its turn.
 const PAUSE: Duration = Duration::from_millis(2);
 /// In a flood, receipts wait this long, so that each covers several walks. Units resend after 2 s.

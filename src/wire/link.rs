@@ -16,7 +16,7 @@ use super::endpoint::client_id;
 use super::{Endpoint, OFFLINE};
 
 /// Longer messages are cut to this, which is still too long for any reader to accept.
-const MAX_MESSAGE_BYTES: usize = 64 * 1024;
+const MAX_MESSAGE_BYTES: usize = 16 * 1024;
 /// How long closing waits for the last messages to leave.
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 /// A connection that lasted this long was sound, and the next attempt need not wait long.

@@ -10,7 +10,7 @@ use crate::assessment::{GaitSignature, WalkId};
 use crate::clock::is_plausible;
 use crate::db::Millis;
 use crate::wire::payload::{self, Unreadable};
-use crate::wire::{Record, UnitName};
+use crate::wire::{Record, Subject, UnitName};
 
 /// Of payloads without even an id, which no unit of ours sends and none is told were kept.
 const MAX_UNIDENTIFIED: u32 = 1000;
@@ -37,7 +37,12 @@ pub struct Parcel {
 impl Parcel {
     pub fn open(payload: &[u8]) -> Self {
         let (payload, signature) = payload::without_signature(payload);
-        Self { record: Record::decode(&payload), payload: payload.into(), signature }
+        let mut record = Record::decode(&payload);
+        // Thousands wait at once, and storing one reads neither its curves nor its form.
+        if let Ok(Record { subject: Subject::Walk(walk), .. }) = &mut record {
+            (walk.curves_deg, walk.evgs) = Default::default();
+        }
+        Self { record, payload: payload.into(), signature }
     }
 }
 
