@@ -89,7 +89,8 @@ impl Ingest {
         (events, inbox): (SyncSender<Event>, Receiver<Event>),
         chores: Nudge,
     ) -> Result<Self> {
-        let store = Store::open(&hub.settings.state)?.with_signatures(&hub.settings)?;
+        let store =
+            Store::open(&hub.settings.state)?.with_large_cache()?.with_signatures(&hub.settings)?;
         let batch = store.batch(System.wall())?;
         let readmitted = batch.readmit(None)?;
         batch.commit()?;

@@ -137,14 +137,15 @@ impl Store {
         })
     }
 
-    /// The patients of one ward or of all, those who need attention first.
+    /// The patients of one ward or of all, those who need attention first. It goes by their last
+    /// reviews: a look at each one's walks would read a page of the disk for each.
     pub fn ward_order(&self, ward: Option<&str>) -> Result<Vec<Listed>> {
         let sql = format!(
             "SELECT id,
                  (SELECT min(CASE WHEN acknowledged_at NOTNULL THEN 3 WHEN ended_at NOTNULL THEN 2
                          ELSE kind = 'review' END)
                      FROM alerts WHERE patient = patients.id AND {SHOWN}) AS urgency,
-                 EXISTS (SELECT 1 FROM assignments WHERE patient = id AND state = 'suggested')
+                 ifnull(glance ->> 'suggested', 0) > 0
              FROM patients WHERE discharged_at IS NULL AND (?1 IS NULL OR ward = ?1)
              ORDER BY urgency NULLS LAST, name"
         );

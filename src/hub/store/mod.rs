@@ -103,7 +103,7 @@ impl Store {
     }
 
     fn connect(path: &Path) -> Result<Self> {
-        let mut connection = db::open(path, "PRAGMA cache_size = -16384", MIGRATIONS)
+        let mut connection = db::open(path, "PRAGMA cache_size = -4096", MIGRATIONS)
             .with_context(|| format!("cannot open the hub's database {}", path.display()))?;
         // A log of 200 MB, not 4: in a flood, each index page is then copied out of it once for many commits.
         connection.execute_batch(
@@ -120,6 +120,12 @@ impl Store {
             attempts < LOCK_PATIENCE_MS
         }))?;
         Ok(Self { connection, has_signatures: false })
+    }
+
+    /// Room for all the pages that one of ingest's commits changes.
+    pub(super) fn with_large_cache(self) -> Result<Self> {
+        self.connection.execute_batch("PRAGMA cache_size = -20480")?;
+        Ok(self)
     }
 
     /// All of `work` is kept, or none. Inside another such call, it is part of that one.
