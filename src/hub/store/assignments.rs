@@ -119,8 +119,13 @@ pub(in crate::hub) fn suggest(
         connection
             .execute(&format!("DELETE FROM assignments WHERE {earlier} <> ?2"), [seq, patient])?;
     }
+    // The review that is now due counts them. Until then, the ward's page knows that there are some.
     connection
-        .prepare_cached("UPDATE patients SET due_at = min(ifnull(due_at, ?1), ?1), revision = revision + 1 WHERE id = ?2")?
+        .prepare_cached(
+            "UPDATE patients SET due_at = min(ifnull(due_at, ?1), ?1), revision = revision + 1,
+                 glance = iif(glance ->> 'suggested' > 0, glance, json_set(glance, '$.suggested', 1))
+             WHERE id = ?2",
+        )?
         .execute((Millis(Timestamp::now()), patient))?;
     Ok(())
 }
