@@ -92,9 +92,12 @@ impl Store {
         match patient {
             None => self.decisions("seq > ? ORDER BY seq LIMIT ?", (seq, limit)),
             Some(patient) => self.decisions(
-                "+seq > ?1 AND (visit IN (SELECT id FROM visits WHERE patient = ?3) OR record IN
-                     (SELECT record FROM assignments WHERE patient = ?3 AND state = 'confirmed'))
-                 ORDER BY +seq LIMIT ?2",
+                // The indexes alone give the order, so only one page's rows are read.
+                "seq IN (SELECT seq FROM assignments CROSS JOIN decisions USING (record)
+                         WHERE patient = ?3 AND state = 'confirmed' AND +seq > ?1
+                     UNION ALL SELECT seq FROM visits CROSS JOIN decisions ON visit = id
+                         WHERE patient = ?3 AND +seq > ?1
+                     ORDER BY 1 LIMIT ?2) ORDER BY seq",
                 (seq, limit, patient),
             ),
         }

@@ -108,14 +108,20 @@ pub enum Unreadable {
     Malformed(String),
 }
 
+impl Unreadable {
+    /// A library's message may quote the payload, so it is cut.
+    fn malformed(cause: &str) -> Self {
+        Self::Malformed(cause.chars().take(200).collect())
+    }
+}
+
 impl<E: std::fmt::Debug> From<ciborium::de::Error<E>> for Unreadable {
     fn from(error: ciborium::de::Error<E>) -> Self {
         use ciborium::de::Error;
-        Self::Malformed(match error {
+        Self::malformed(&match error {
             Error::Io(_) => "it is cut short".into(),
             Error::Syntax(offset) => format!("byte {offset} is not CBOR"),
-            // The message may quote the payload.
-            Error::Semantic(_, message) => message.chars().take(200).collect(),
+            Error::Semantic(_, message) => message,
             Error::RecursionLimitExceeded => "it is nested too deeply".into(),
         })
     }
@@ -132,11 +138,26 @@ fn from_whole(value: impl Into<i64>, decimals: u8) -> f64 {
     value.into() as f64 / 10f64.powi(decimals.into())
 }
 
+fn within_limit(payload: &[u8]) -> Result<&[u8], Unreadable> {
+    let too_large = || Unreadable::Malformed(format!("it is larger than {MAX_BYTES} bytes"));
+    (payload.len() <= MAX_BYTES).then_some(payload).ok_or_else(too_large)
+}
+
+/// A hub reads thousands a second, on which ciborium would spend a third of its time.
 fn read<T: serde::de::DeserializeOwned>(payload: &[u8]) -> Result<T, Unreadable> {
-    if payload.len() > MAX_BYTES {
-        return Err(Unreadable::Malformed(format!("it is larger than {MAX_BYTES} bytes")));
-    }
-    Ok(ciborium::from_reader(payload)?)
+    use cbor4ii::core::error::DecodeError::Eof;
+    use cbor4ii::serde::DecodeError::{Core, Custom};
+    cbor4ii::serde::from_slice(within_limit(payload)?).map_err(|error| match error {
+        Core(Eof { .. }) => Unreadable::malformed("it is cut short"),
+        Core(_) => Unreadable::malformed("a part of it is not the CBOR that belongs there"),
+        Custom(message) => Unreadable::malformed(&message),
+    })
+}
+
+/// With whatever a later release has added.
+fn read_entries(payload: &[u8]) -> Result<Vec<(Value, Value)>, Unreadable> {
+    let whole: Value = ciborium::from_reader(within_limit(payload)?)?;
+    whole.into_map().map_err(|_| Unreadable::malformed("it is not a map"))
 }
 
 fn entries(part: &impl Serialize) -> Vec<(Value, Value)> {
@@ -153,14 +174,6 @@ impl Header {
     pub fn decode(payload: &[u8]) -> Result<Self, Unreadable> {
         read(payload)
     }
-
-    /// Ours come first, and reading no further halves the cost of decoding a record.
-    fn at_front(payload: &[u8]) -> Option<Self> {
-        const MAP_OF_EIGHT: &[u8] = &[0xa8];
-        let (0xa8..=0xb7, entries) = payload.split_first()? else { return None };
-        let entries = (payload.len() <= MAX_BYTES).then_some(entries)?;
-        ciborium::from_reader(std::io::Read::chain(MAP_OF_EIGHT, entries)).ok()
-    }
 }
 
 /// The id of a payload that may be faulty in every other way, so that it can be receipted.
@@ -175,7 +188,7 @@ pub fn id_of(payload: &[u8]) -> Option<WalkId> {
 /// The same payload, of whatever version, with a trusted date.
 pub fn dated(payload: &[u8], at: Timestamp) -> Result<Vec<u8>, Unreadable> {
     let mut merged = entries(&Header { at, dated: true, ..Header::decode(payload)? });
-    for (key, value) in read::<Value>(payload)?.into_map().unwrap_or_default() {
+    for (key, value) in read_entries(payload)? {
         if merged.iter().all(|(known, _)| *known != key) {
             merged.push((key, value));
         }
@@ -204,15 +217,13 @@ impl Record {
     }
 
     pub fn decode(payload: &[u8]) -> Result<Self, Unreadable> {
-        let Header { version, id, site, device, boot, uptime, at, dated } =
-            Header::at_front(payload).map_or_else(|| read(payload), Ok)?;
+        let Header { version, id, site, device, boot, uptime, at, dated } = read(payload)?;
         if version > VERSION {
             return Err(Unreadable::Newer);
         }
-        let malformed = |cause: &str| Unreadable::Malformed(cause.into());
         let subject = match read(payload)? {
             Body { walk: Some(walk), .. } => {
-                Subject::Walk(walk.unpack(id).map_err(malformed)?.into())
+                Subject::Walk(walk.unpack(id).map_err(Unreadable::malformed)?.into())
             }
             Body { test: Some(test), .. } => Subject::Test(test.unpack(id)?.into()),
             // A kind of record that this release has not heard of.

@@ -4,9 +4,7 @@
 
 use std::borrow::Cow;
 
-use ciborium::Value;
-
-use super::{read, write};
+use super::{read_entries, write};
 use crate::assessment::GaitSignature;
 use crate::wire::Topic;
 
@@ -14,12 +12,8 @@ const KEY: &str = "signature";
 /// The key in CBOR. Another library may write its value in any of several forms.
 const MARK: &[u8] = b"\x69signature";
 
-fn entries(payload: &[u8]) -> Option<Vec<(Value, Value)>> {
-    read::<Value>(payload).ok()?.into_map().ok()
-}
-
 pub fn with_signature(payload: &[u8], signature: &GaitSignature) -> Option<Vec<u8>> {
-    let mut entries = entries(payload)?;
+    let mut entries = read_entries(payload).ok()?;
     entries.push((KEY.into(), signature.to_bytes().into()));
     Some(write(entries))
 }
@@ -37,7 +31,7 @@ pub fn without_signature(payload: &[u8]) -> (Cow<'_, [u8]>, Option<GaitSignature
     let Some(start) = payload.windows(MARK.len()).position(|bytes| bytes == MARK) else {
         return (payload.into(), None);
     };
-    let Some(mut entries) = entries(payload) else { return (payload[..start].into(), None) };
+    let Ok(mut entries) = read_entries(payload) else { return (payload[..start].into(), None) };
     let taken = entries.extract_if(.., |(key, _)| key.as_text() == Some(KEY)).last();
     let signature = taken.and_then(|(_, value)| GaitSignature::from_bytes(value.as_bytes()?));
     (write(entries).into(), signature)

@@ -98,7 +98,7 @@ fn fuzzed_payloads_keep_no_signature() {
     fuzz::run(1000, |fuzz| {
         let payload = damaged(fuzz, &signed);
         let (rest, taken) = without_signature(&payload);
-        let entries = read::<Value>(&rest).ok().and_then(|it| it.into_map().ok());
+        let entries = read_entries(&rest).ok();
         assert!(entries.iter().flatten().all(|(key, _)| key.as_text() != Some("signature")));
         taken.is_some()
     });
