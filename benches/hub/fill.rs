@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
+use gaitd::assessment::walk_id_at;
 use gaitd::hub::care::Conditions;
 use gaitd::hub::store::{Details, Signature, Stay, Store};
 use jiff::Timestamp;
@@ -95,10 +96,8 @@ impl Year {
         self.end - YEAR.mul_f64(1.0 - round as f64 / self.rounds as f64)
     }
 
-    /// The ids are evenly spread like random ones, but in order, which fills the index much faster.
     fn walk(&self, round: usize, unit: usize) -> (Uuid, Vec<u8>) {
-        let spacing = u128::MAX / seq(self.rounds, 0) as u128;
-        let id = Uuid::from_u128(spacing * seq(round, unit) as u128);
+        let id = walk_id_at(self.date(round));
         (id, self.walks[unit].payload(id, self.date(round), is_patients(round, unit)))
     }
 

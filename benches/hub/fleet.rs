@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use gaitd::assessment::Walker;
+use gaitd::assessment::{Walker, walk_id_at};
 use gaitd::hub::enrolment::{Client, Keys};
 use gaitd::unit::delivery::{RESEND, Reach};
 use gaitd::wire::{self, Health, Receipt, Sight, Subject, Topic, UnitName};
@@ -139,14 +139,15 @@ async fn drain(
         }
     });
     let (walks, name) = (Walks::of(unit), name(unit));
-    let ids: Vec<_> = (0..backlog).map(|_| Uuid::from_u128(rand::random())).collect();
+    let now = Timestamp::now();
+    let date = |index: usize| now - Duration::from_mins(5) * (backlog - index) as u32;
+    let ids: Vec<_> = (0..backlog).map(|index| walk_id_at(date(index))).collect();
     let publish =
         |topic: Topic, payload| client.publish(topic.of(&name), QoS::AtLeastOnce, false, payload);
     let send = |index: usize| {
-        let at = Timestamp::now() - Duration::from_mins(5) * (backlog - index) as u32;
         publish(
             Topic::Assessment,
-            walks.payload(ids[index], at, index.is_multiple_of(PATIENTS_SHARE)),
+            walks.payload(ids[index], date(index), index.is_multiple_of(PATIENTS_SHARE)),
         )
     };
     start.wait().await;

@@ -39,8 +39,20 @@ pub const MAX_EVENTS: usize = 2 * (MAX_STEPS + 2);
 /// A mean curve holds a value at every 2% of the gait cycle, from one initial contact to the next.
 pub const CURVE_POINTS: usize = 51;
 
-/// Random, so that neither a cloned unit nor a new outbox repeats one.
 pub type WalkId = uuid::Uuid;
+
+pub fn new_walk_id() -> WalkId {
+    walk_id_at(jiff::Timestamp::now())
+}
+
+/// 74 random bits, so that neither a cloned unit nor a new outbox repeats one, whatever its clock
+/// says. The hour before them keeps new ids together in the hub's index, which saves it half of
+/// its writing. No finer time is in it, since the ids of erased walks are kept.
+pub fn walk_id_at(time: jiff::Timestamp) -> WalkId {
+    const HOUR_MS: u64 = 3_600_000;
+    let hour_ms = time.as_millisecond().unsigned_abs() / HOUR_MS * HOUR_MS;
+    uuid::Builder::from_unix_timestamp_millis(hour_ms, &rand::random()).into_uuid()
+}
 
 /// Whatever the pipeline has to say about a stretch of movement.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -11,7 +11,7 @@ use super::profile::Profile;
 use super::sheet::Sheet;
 use super::walk::{Walk, walks};
 use super::{Camera, evgs, landing, moment, posture, rhythm, sides, swings, tempo, times};
-use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, WalkId, rounded};
+use crate::assessment::{Assessment, Event, Finding, Reason, Refusal, Step, new_walk_id, rounded};
 use crate::pose::{Joint, Pose};
 use crate::statistics::median;
 
@@ -125,7 +125,7 @@ fn finding(walk: &Walk, setting: &Setting, longest_frame_s: f64) -> Finding {
     let curves_deg = angles::measure(walk, ground.far_side(), &angles, &mut sheet);
     sheet.withhold_the_rest(Reason::TooFewStrides);
     let mut assessment = Assessment {
-        id: WalkId::new_v4(),
+        id: new_walk_id(),
         start_s,
         end_s,
         view: ground.view,

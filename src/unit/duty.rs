@@ -6,7 +6,7 @@ use tracing::info;
 
 use super::commands::Done;
 use super::remembered::{Commanded, Remembered};
-use crate::assessment::{TestKind, WalkId};
+use crate::assessment::{TestKind, WalkId, new_walk_id};
 use crate::camera::{Control, State};
 use crate::config::{self, Mode};
 
@@ -108,7 +108,7 @@ impl Duty {
         } else if state != State::Live && until_go < WAKING {
             return Err(format!("the camera is {state}; put \"go\" at least {WAKING:?} ahead"));
         }
-        let (id, go_s) = (WalkId::new_v4(), self.camera.now_s() + until_go.as_secs_f64());
+        let (id, go_s) = (new_walk_id(), self.camera.now_s() + until_go.as_secs_f64());
         self.test = Some(Test { id, kind, go_s, go: Instant::now() + until_go });
         self.steer_camera();
         let message = format!("{}: the result will go to the hub as {id}", kind.label());

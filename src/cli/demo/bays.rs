@@ -10,7 +10,7 @@ use rand::RngExt;
 
 use super::cast::{CAST, Walkers};
 use super::{POLL, SITE};
-use crate::assessment::WalkId;
+use crate::assessment::new_walk_id;
 use crate::clock::{Clock, System};
 use crate::wire::{
     self, Action, Calibration, Command, Endpoint, Health, Info, Link, LinkEvent, Moment, Record,
@@ -103,7 +103,7 @@ fn obey(link: &Link, unit: &UnitName, command: Command, walkers: &mut Walkers) -
             Some(record(who, Subject::Walk(walkers.walk(who, 0, speed_m_s).into()), soon))
         }
         Action::TimedTest { test, go_at } => {
-            let test = walkers.test(WalkId::new_v4(), test, speed_m_s);
+            let test = walkers.test(new_walk_id(), test, speed_m_s);
             Some(record(who, Subject::Test(test.into()), go_at.unwrap_or(soon)))
         }
         _ => None,

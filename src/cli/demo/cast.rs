@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 
 use crate::assessment::{
     Assessment, Finding, Measure, Outcome, Side, TestKind, TimedTest, Timing, WalkId, Walker,
-    rounded,
+    new_walk_id, rounded,
 };
 use crate::gait::{self, Camera, Setting};
 use crate::nets::pattern::PatternNetwork;
@@ -98,7 +98,7 @@ impl Walkers {
         let ratio = (speed_m_s * (1.0 + self.noise(0.05)) / walk.measures[&Measure::Speed]).sqrt();
         let retimed = |time_s: f64| rounded(time_s / ratio, 3);
         (walk.id, walk.start_s, walk.end_s) =
-            (WalkId::new_v4(), retimed(walk.start_s), retimed(walk.end_s));
+            (new_walk_id(), retimed(walk.start_s), retimed(walk.end_s));
         walk.events.iter_mut().for_each(|event| event.time_s = retimed(event.time_s));
         for step in &mut walk.steps {
             (step.end_s, step.time_s) =

@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::bays::{self, record};
 use super::cast::{CAST, Story, Walkers};
-use crate::assessment::{TestKind, Verdict, WalkId};
+use crate::assessment::{TestKind, Verdict, new_walk_id};
 use crate::hub::care::{Conditions, Scores};
 use crate::hub::store::{Details, FormOf, Note, Signature, State, Stay, Store};
 use crate::wire::{Record, Subject};
@@ -123,7 +123,7 @@ impl History<'_> {
         store.sign_form(id, FormOf::Visit(visit.id), &scores, &signature)?;
         store.accept_pattern(seq, is_named.then_some(THERAPIST))?;
         for kind in [TestKind::Tug, TestKind::Sts5] {
-            let test = self.walkers.test(WalkId::new_v4(), kind, speed_m_s);
+            let test = self.walkers.test(new_walk_id(), kind, speed_m_s);
             store.enter(Subject::Test(test.into()), &visit, false, &signature)?;
         }
         Ok(())

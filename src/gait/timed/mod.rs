@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 pub use self::course::standing_places;
 use self::trace::{Sample, Trace};
 use super::Camera;
-use crate::assessment::{NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, WalkId, rounded};
+use crate::assessment::{
+    NotTimed, Outcome, TestKind, TimedTest, Timing, Trigger, new_walk_id, rounded,
+};
 use crate::pose::{Joint, Pose};
 
 /// A test that is not over this long after its "go" was not completed.
@@ -161,7 +163,7 @@ impl Stopwatch {
             }
         };
         let [start_s, end_s] = [start_s, end_s].map(to_ms);
-        TimedTest { id: WalkId::new_v4(), test: self.kind, start_s, end_s, outcome }
+        TimedTest { id: new_walk_id(), test: self.kind, start_s, end_s, outcome }
     }
 }
 

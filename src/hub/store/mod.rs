@@ -105,9 +105,9 @@ impl Store {
     fn connect(path: &Path) -> Result<Self> {
         let mut connection = db::open(path, "PRAGMA cache_size = -4096", MIGRATIONS)
             .with_context(|| format!("cannot open the hub's database {}", path.display()))?;
-        // A log of 200 MB, not 4: in a flood, each index page is then copied out of it once for many commits.
+        // A log of 64 MB, not 4: in a flood, each index page is then copied out of it once for many commits.
         connection.execute_batch(
-            "PRAGMA wal_autocheckpoint = 48000; PRAGMA journal_size_limit = 240000000",
+            "PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = 80000000",
         )?;
         connection.set_prepared_statement_cache_capacity(128);
         // Otherwise SQLite plans some statements anew for each value that is bound to them.

@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 use super::desk::{Desk, Fields, day, failure, found};
 use super::{compare, evgs, parts, video};
 use crate::assessment::{
-    Assessment, NotTimed, Outcome, TestKind, TimedTest, Timing, WalkId, rounded,
+    Assessment, NotTimed, Outcome, TestKind, TimedTest, Timing, new_walk_id, rounded,
 };
 use crate::hub::care::refuse;
 use crate::hub::care::videos::{self, Video};
@@ -342,7 +342,7 @@ async fn enter(desk: Desk, Path(id): Path<i64>, form: Fields) -> web::Result<Red
                     "Give either a time from 1 to 600 seconds, such as 12.4, or tick “Unable”."
                 ),
             };
-        let result = TimedTest { id: WalkId::new_v4(), test, start_s: 0.0, end_s, outcome };
+        let result = TimedTest { id: new_walk_id(), test, start_s: 0.0, end_s, outcome };
         let used_arms = form.has("used_arms") && test.forbids_arms();
         store.enter(Subject::Test(result.into()), &visit, used_arms, &desk.signature())?;
         desk.changed(store, visit.patient, &format!("entered a test in visit {id}"))?;
