@@ -1,6 +1,7 @@
 """Trains and quantises ChildGait-Video."""
 
 import copy
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +99,8 @@ class _Targets:
 def quantised(model: ChildGaitVideo, data: Dataset) -> ChildGaitVideo:
     """With the encoder's dense layers in int8. The head reads one row, and stays as it is."""
     result, clips = copy.deepcopy(model), data.clips()
-    examples = clips[:: max(len(clips) // RANGE_CLIPS, 1)]
+    # At random: simulated children's views take turns, so every nth clip may be of one view.
+    examples = random.Random(0).sample(clips, min(len(clips), RANGE_CLIPS))
     names = [name for name, _ in result.named_modules() if name.startswith(("embed", "blocks"))]
     quantise_linear_layers(result, names, [stack([clip], DEVICE) for clip in examples])
     return result
