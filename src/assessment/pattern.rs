@@ -80,6 +80,8 @@ pub enum Doubt {
     TooSmall = 4,
     #[strum(to_string = "the video is slowed or sped up")]
     WrongClock = 5,
+    #[strum(to_string = "a joint's angle is far from normal, in no known pattern")]
+    Contradicted = 6,
 }
 
 /// As in "hemiplegic, severe, right side".

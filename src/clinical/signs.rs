@@ -19,6 +19,12 @@ impl Sign {
     pub fn agrees(&self) -> bool {
         (self.value > self.limit) == self.expects_above
     }
+
+    /// A joint angle that disagrees by far more than it could be mismeasured.
+    pub fn contradicts(&self) -> bool {
+        const BEYOND_ERROR_DEG: f64 = 10.0;
+        self.unit == "°" && !self.agrees() && (self.value - self.limit).abs() >= BEYOND_ERROR_DEG
+    }
 }
 
 struct Rule {

@@ -218,7 +218,7 @@ impl Running {
                 }
                 Action::Resend {} => {
                     let count = delivery.resend_kept().ok_or("the outbox cannot be written")?;
-                    Ok(format!("sending {count} kept records again").into())
+                    Ok(format!("kept records to send again: {count}").into())
                 }
                 Action::Restart {} | Action::Configure { .. } if delivery.outbox.unsaved() > 0 => {
                     Err("that would lose the walks that wait in memory; make room first".into())

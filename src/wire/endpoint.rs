@@ -144,8 +144,8 @@ fn explain_tls(error: &rustls::Error) -> String {
             "its certificate has expired; renew it, or correct this machine's clock"
         }
         rustls::Error::AlertReceived(_) => {
-            "it refused our certificate; set `cert_file` and `key_file` to a pair that is in date \
-             and signed by the authority that the broker trusts"
+            "it refused our certificate; `cert_file` must be in date and signed by the authority \
+             that the broker trusts, and `gaitd hub enrol NAME --renew` makes such a one"
         }
         _ => "TLS failed; check that the port is for TLS, and the broker's certificate",
     };

@@ -66,7 +66,8 @@ fn each_client_is_confined_to_its_own_topics_until_it_is_revoked() {
     assert_eq!(other.topics(), [""; 0]);
 
     assert!(refusal_of(&mut site.task(&format!("enrol {OTHER} --out again"))).contains("--renew"));
-    output_of(&mut site.task(&format!("enrol {OTHER} --renew --out again")));
+    let steps = output_of(&mut site.task(&format!("enrol {OTHER} --renew --out again")));
+    assert!(steps.contains("again/unit.pem again/unit.key") && !steps.contains('*'), "{steps}");
     output_of(site.task(&format!("revoke {UNIT}")).arg("--state").arg(hub.state.path()));
     site.broker.reload();
     let revoked = site.spy("ward-3.corridor", "unit");

@@ -92,7 +92,7 @@ fn commands_open_and_close_the_camera_and_each_is_answered() {
     let reply = spy.expect("reply", |reply| reply["id"] == "x");
     assert!(reply["ok"] == false && reply["message"].as_str().unwrap().contains("expired"));
     hub.wait_for_records(kept.len());
-    wait_until("the receipts", || ask("resend") != "sending 0 kept records again");
+    wait_until("the receipts", || ask("resend") != "kept records to send again: 0");
 
     let countdown = wait_for("the unit to know the time", || {
         let mut test =

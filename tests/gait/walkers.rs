@@ -1,6 +1,8 @@
 //! Walkers who are hard to measure, and people who do not walk, from pixels.
 
-use gaitd::assessment::{Finding, Measure, Reason, View};
+use gaitd::assessment::{Assessment, Doubt, Finding, Label, Measure, Reason, Verdict, View};
+use gaitd::gait;
+use gaitd::nets::pattern::PatternNetwork;
 use gaitd::sim::Scenario::{self, *};
 use gaitd::sim::Scene;
 use gaitd::sim::Viewpoint::{self, Corridor, Oblique, Side};
@@ -134,5 +136,25 @@ fn feet_behind_a_low_wall_give_no_lengths() {
                 Finding::Test(_) => unreachable!(),
             }
         }
+    }
+}
+
+/// The network is shown a healthy walker's poses, so that it sees nothing wrong.
+#[test]
+fn a_marked_crouch_or_a_stiff_knee_is_never_called_normal() {
+    let network = PatternNetwork::load(&Default::default()).unwrap();
+    let watch = |scenario: Scenario| {
+        let scene = scenario.scene(Side, 0);
+        (only_walk(gait::findings(&poses(&scene), &marked(&scene))), poses(&scene))
+    };
+    let (healthy, healthy_poses) = watch(Normal);
+    let verdict = |scenario| {
+        let mut walk = Assessment { events: healthy.events.clone(), ..watch(scenario).0 };
+        network.read(&mut walk, &healthy_poses, false);
+        walk.pattern.unwrap()
+    };
+    assert!(matches!(verdict(Normal), Verdict::Named(it) if it.label == Label::Normal));
+    for scenario in [Crouch, StiffKnee] {
+        assert_eq!(verdict(scenario), Verdict::Withheld(Doubt::Contradicted), "{scenario:?}");
     }
 }

@@ -82,8 +82,9 @@ pub fn enrol(EnrolArgs { name, kind, out, renew }: EnrolArgs, hub: &config::Hub)
     };
     let client = client.map_err(|cause| anyhow!("cannot enrol {name}: {cause}"))?;
     let (mut keys, now) = (Keys::open(&hub.keys)?, Timestamp::now());
+    let is_renewal = keys.has(&name);
     ensure!(
-        renew || !keys.has(&name),
+        renew || !is_renewal,
         "{name} is enrolled already; --renew gives it a new certificate, and stops its present one"
     );
     let (out, store) = (out.unwrap_or(name.replace('/', ".").into()), own_store(hub)?);
@@ -94,6 +95,12 @@ pub fn enrol(EnrolArgs { name, kind, out, renew }: EnrolArgs, hub: &config::Hub)
         store.audit(COMMAND_LINE, &format!("enrolled {name}"), None)?;
     }
     let install = match kind {
+        // The folder's configuration file would replace the unit's own, privacy settings and all.
+        Kind::Unit if is_renewal => {
+            "Move that folder to the unit, and there:\n    \
+             sudo install -m 640 -g gaitd FOLDER/unit.pem FOLDER/unit.key /etc/gaitd/\n    \
+             sudo systemctl restart gaitd"
+        }
         Kind::Unit => {
             "Move that folder to the unit, and there:\n    sudo install -m 640 -g gaitd FOLDER/* /etc/gaitd/"
         }

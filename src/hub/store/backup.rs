@@ -55,6 +55,7 @@ impl Store {
         ensure!(!to.exists(), "{} is there already; give a new name", to.display());
         let write = || -> Result<()> {
             let dir = std::path::absolute(to)?.with_file_name("");
+            ensure!(dir.is_dir(), "there is no folder {}; make it first", dir.display());
             let copy = NamedTempFile::new_in(&dir)?;
             self.connection.execute("VACUUM INTO ?", [text_of(copy.path())?])?;
             copy.as_file().sync_all()?;

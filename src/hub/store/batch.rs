@@ -181,6 +181,10 @@ impl Batch<'_> {
         if let Some(signature) = signature {
             self.store.take_signature((seq, record), &signature, self.now)?;
         }
+        // Other systems were told that a restore had lost it.
+        if self.store.write("DELETE FROM decisions WHERE withdrawn = ?", [id.to_string()])? {
+            self.store.note_decision(seq)?;
+        }
         self.store.write("UPDATE units SET records = records + 1 WHERE id = ?", [unit])?;
         // A clone may have delivered it first.
         self.store.write(

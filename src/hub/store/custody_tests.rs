@@ -230,7 +230,8 @@ fn other_systems_learn_which_decisions_a_restore_has_lost() -> Result<()> {
 
     deliver(&store, [4], now)?;
     store.confirm(*seqs(&store)?.last().unwrap(), patient, &by())?;
-    assert!(stands(&store.decision(&id(4))?.unwrap()));
+    let news = store.decisions_after(place, None, 9)?;
+    assert_eq!(Vec::from_iter(news.iter().filter(|it| it.id == id(4)).map(stands)), [true]);
     Ok(())
 }
 

@@ -105,9 +105,8 @@ impl Store {
 
     pub fn decision(&self, id: &str) -> Result<Option<Decision>> {
         let record = id.parse().ok().map(WalkId::into_bytes);
-        // What a restore has withdrawn may be decided again, and then the later row holds.
         let filter = "record = (SELECT seq FROM records WHERE id = ?1)
-            OR visit = (SELECT id FROM visits WHERE form_id = ?2) OR withdrawn = ?2 ORDER BY +seq";
+            OR visit = (SELECT id FROM visits WHERE form_id = ?2) OR withdrawn = ?2";
         Ok(self.decisions(filter, (record, id))?.pop())
     }
 

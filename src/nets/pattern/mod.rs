@@ -13,6 +13,7 @@ use super::file::ModelFile;
 use crate::assessment::{
     Assessment, Doubt, Label, Pattern, Reason, Severity, Side, Verdict, View, rounded,
 };
+use crate::clinical::{Sign, signs};
 use crate::model::{Network, Options, store};
 use crate::pose::Pose;
 
@@ -117,6 +118,12 @@ impl PatternNetwork {
         walk.pattern = verdict
             .inspect_err(|error| tracing::error!("the pattern network failed: {error:#}"))
             .ok();
+        // A network that was never shown a gait may take it for a normal one.
+        if let Some(Verdict::Named(pattern @ Pattern { label: Label::Normal, .. })) = &walk.pattern
+            && signs(walk, pattern).iter().any(Sign::contradicts)
+        {
+            walk.pattern = Some(Verdict::Withheld(Doubt::Contradicted));
+        }
         if let (Some(Verdict::Named(pattern)), false) = (&mut walk.pattern, with_attention) {
             pattern.attention.clear();
         }

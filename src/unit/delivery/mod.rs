@@ -20,7 +20,6 @@ use crate::clock::{Clock, Uptime};
 use crate::config;
 use crate::wire::{Backoff, Header, Receipt, Record, Subject, UnitName, payload};
 
-const WINDOW: usize = reach::MOST;
 pub const RESEND: Backoff = Backoff::new(Duration::from_secs(4), Duration::from_secs(60));
 /// How long an undated unit holds back on a new connection, for the hub to tell it the time.
 const WAIT_FOR_TIME: Duration = Duration::from_secs(1);
@@ -110,7 +109,10 @@ impl Delivery {
             let waited_ms = self.now().0.saturating_sub(self.sent_at.0);
             self.reach.note_receipt(Duration::from_millis(waited_ms));
             self.backoff.reset();
-            self.resend_at = self.now() + self.backoff.pause();
+            // With nothing on its way, the next sending takes the first pause.
+            if self.sent > 0 {
+                self.resend_at = self.now() + self.backoff.pause();
+            }
             self.top_up();
         }
     }
@@ -164,7 +166,7 @@ impl Delivery {
     }
 
     fn top_up(&mut self) {
-        self.outbox.top_up(&mut self.window, WINDOW);
+        self.outbox.top_up(&mut self.window, reach::MOST);
     }
 
     fn now(&self) -> Uptime {

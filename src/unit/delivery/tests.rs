@@ -116,7 +116,7 @@ fn a_week_without_the_hub_and_with_power_cuts_loses_and_doubles_nothing() {
         }
         if minute % 10 == 0 {
             rig.delivery.tidy();
-            assert!((1..=WINDOW).contains(&rig.delivery.due().len()));
+            assert!((1..=reach::MOST).contains(&rig.delivery.due().len()));
             assert!(rig.delivery.due().is_empty());
         }
     }
