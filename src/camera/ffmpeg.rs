@@ -160,6 +160,8 @@ pub struct Log {
     /// The rate that the timestamps keep, and the one that an Android phone says it filmed at.
     pub played_hz: Option<f64>,
     pub captured_hz: Option<f64>,
+    /// That tag is in capitals, as Matroska has it and no phone writes it.
+    pub is_converted: bool,
     /// The first few, and the last, as `[part] message`.
     errors: Vec<String>,
     /// Pictures since the last error, if there was one.
@@ -199,6 +201,7 @@ impl Log {
             message.to_lowercase().strip_prefix("    com.android.capture.fps: ")
         {
             self.captured_hz = rate.parse().ok();
+            self.is_converted = message.contains("COM.");
         } else if message.trim_start().starts_with("Stream #0:") && self.played_hz.is_none() {
             let rate = message.split(", ").find_map(|part| part.strip_suffix(" tbr"));
             self.played_hz = rate.and_then(|rate| rate.parse().ok());

@@ -160,7 +160,8 @@ fn slowed_by(log: &ffmpeg::Log) -> Result<f64> {
     // A converter may keep the tag and change the rate, and then the factor cannot be known.
     let phones_times = captured_hz / PLAYBACK_HZ;
     ensure!(
-        (played_hz / PLAYBACK_HZ - 1.0).abs() < 0.02
+        !log.is_converted
+            && (played_hz / PLAYBACK_HZ - 1.0).abs() < 0.02
             && SLOW_MOTIONS.contains(&phones_times.round()),
         "it was filmed at {captured_hz} frames a second and plays at {played_hz}, so it may be \
          slow motion; use the phone's own file, or film it again at normal speed"

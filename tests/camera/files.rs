@@ -57,10 +57,11 @@ fn an_android_phones_slow_motion_is_timed_as_it_was_filmed() {
         );
         clip(dir.path(), &format!("{captured_hz}-{played_hz}.{ending}"), &options)
     };
-    for (captured_hz, ending) in [(30, "mp4"), (120, "mp4"), (240, "mkv")] {
+    for (captured_hz, ending) in [(30, "mp4"), (120, "mp4"), (240, "mp4"), (30, "mkv")] {
         let time_s = frames_of(&tagged(captured_hz, 30, ending))[30].time_s;
         assert!((time_s - 30.0 / f64::from(captured_hz)).abs() < 0.001, "{captured_hz}: {time_s}");
     }
+    assert_refused(&tagged(120, 30, "mkv"), "may be slow motion");
     assert_refused(&tagged(60, 30, "mp4"), "may be slow motion");
     assert_refused(&tagged(120, 24, "mp4"), "may be slow motion");
 }

@@ -171,7 +171,9 @@ fn full_name(name: String, forename: String, surname: String) -> String {
 /// zone has moved it there, perhaps from the next day.
 fn date_parts(text: &str) -> Vec<&str> {
     let before_time = text.split_once(':').and_then(|(before, _)| before.rsplit_once([' ', 'T']));
-    let midnight = before_time.filter(|(_, hour)| matches!(*hour, "0" | "00" | "12"));
+    let is_morning = text.to_lowercase().trim_end_matches(['.', 'm']).ends_with('a');
+    let midnight = before_time
+        .filter(|(_, hour)| matches!((*hour, is_morning), ("0" | "00", _) | ("12", true)));
     let date = midnight.map_or(text, |(date, _)| date);
     date.split(['/', '-', '.', ',', ' ']).filter(|part| !part.is_empty()).collect()
 }
@@ -443,6 +445,7 @@ mod tests {
             ("168,Elm", "1,68", "no height"),
             ("1950-04-03,168", "2015-04-03,58", "no height"),
             ("1950-04-03", "1950-04-02T23:00:00Z", "no date of birth"),
+            ("1950-04-03", "1950-04-02T12:00:00Z", "no date of birth"),
             ("Date of birth", "Patient DOB", "must be headed “Date of birth”"),
             ("Height", "Body height", "headed “Height”"),
             ("H2", "\n\n00417", "Line 5: The hospital number 00417 is on line 2 too"),

@@ -236,6 +236,30 @@ fn other_systems_learn_which_decisions_a_restore_has_lost() -> Result<()> {
 }
 
 #[test]
+fn a_form_that_a_restore_lost_stands_once_it_is_signed_again() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let (state, backup) = (dir.path().join("state"), dir.path().join("backup.db"));
+    let store = Store::create(&state)?;
+    let patient = admit(&store, 1)?;
+    let visit = store.start_visit(patient, Default::default(), &by())?;
+    let sign =
+        |store: &Store| store.sign_form(patient, FormOf::Visit(visit), &Default::default(), &by());
+    store.back_up(&backup)?;
+    sign(&store)?;
+    let id = store.visit(visit)?.unwrap().form_id;
+    drop(store);
+
+    Store::restore(&backup, &state, Timestamp::now())?;
+
+    let store = Store::open(&state)?;
+    assert!(matches!(store.decision(&id)?.unwrap().matter, Matter::Deleted));
+    sign(&store)?;
+    assert!(matches!(store.decision(&id)?.unwrap().matter, Matter::VisitForm(..)));
+    assert_eq!(store.decisions_after(0, None, 9)?.len(), 1);
+    Ok(())
+}
+
+#[test]
 fn a_hub_on_a_new_disk_gives_no_form_the_id_of_one_that_was_lost() -> Result<()> {
     let dir = tempfile::tempdir()?;
     let [old, new, backup] = ["old", "new", "backup.db"].map(|name| dir.path().join(name));

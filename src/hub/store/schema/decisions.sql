@@ -15,6 +15,8 @@ END;
 
 CREATE TRIGGER decisions_follow_forms AFTER INSERT ON forms WHEN NEW.visit NOTNULL BEGIN
     REPLACE INTO decisions (visit) VALUES (NEW.visit);
+    -- A restore may have lost the visit's earlier form.
+    DELETE FROM decisions WHERE withdrawn = (SELECT form_id FROM visits WHERE id = NEW.visit);
 END;
 
 -- An upsert's own rule for conflicts would override REPLACE here.
