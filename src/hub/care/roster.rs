@@ -409,7 +409,7 @@ mod tests {
             "\u{feff}sep=;\r\nElm ward;;\r\n\r\nMRN;Patient name;DOB;Height (m);Ward;Bed\r\n\
              00417;O'Neill, Zoë;03.04.1950;1,68;Elm;4\r\n;;;;\r\nH2; Li\u{a0}Wu ;23.11.1941\r\n",
             "ward\tborn\tSurname\tFirst name\tHospital No.\theight_cm\r\
-             Elm\t4/3/1950 0:00\tZoë\tO'Neill,\t00417\t168 cm\r\t11/23/1941 0:00\tWu\tLi\tH2\t\r",
+             Elm\t4/3/1950 0:00\tZoë\tO'Neill,\t00417\t168 cm\r\t11/23/1941 12:00:00 AM\tWu\tLi\tH2\t\r",
             &CLEAN
                 .replace("00417", "=\"00417\"")
                 .replace("H2,Li Wu", "\u{202a}'Ｈ２, \"Li Wu\"")
