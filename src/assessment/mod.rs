@@ -46,8 +46,8 @@ pub fn new_walk_id() -> WalkId {
 }
 
 /// 74 random bits, so that neither a cloned unit nor a new outbox repeats one, whatever its clock
-/// says. The hour before them keeps new ids together in the hub's index, which saves it half of
-/// its writing. No finer time is in it, since the ids of erased walks are kept.
+/// says. The hour before them keeps new ids together in the hub's index, so that a commit writes
+/// few of its pages. No finer time is in it, since the ids of erased walks are kept.
 pub fn walk_id_at(time: jiff::Timestamp) -> WalkId {
     const HOUR_MS: u64 = 3_600_000;
     let hour_ms = time.as_millisecond().unsigned_abs() / HOUR_MS * HOUR_MS;

@@ -109,7 +109,7 @@ fn a_hospitals_own_certificates_carry_walks_and_commands() {
     run.wait_for_log("connected to the broker");
     let mut resend = hub.task(&format!("command {UNIT} resend"));
     resend.arg("--config").arg(site.dir.path().join("hub.toml"));
-    assert!(output_of(&mut resend).contains("to send again: 2"));
+    assert_eq!(output_of(&mut resend).trim_end(), "kept records to send again: 2");
 
     let (url, right) = (site.url(), identity("ca", "corridor"));
     site.assert_refuses(&url, &identity("ca", "stranger"), "`cert_file`");
